@@ -1,0 +1,1 @@
+"""All of Ray: start-up, prepare, train, sweep and evaluate."""

@@ -1,0 +1,1 @@
+"""Shapes: the Arrow record, the stored data set, the readers and the synthetic furniture."""

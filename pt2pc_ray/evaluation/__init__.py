@@ -1,0 +1,1 @@
+"""An evaluation as independent pieces: planning, scoring and summing them."""

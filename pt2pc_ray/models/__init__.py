@@ -1,0 +1,1 @@
+"""Networks only: they know nothing of training, storage or parallelism."""

@@ -1,0 +1,1 @@
+"""Shape files, pictures and HTML pages."""

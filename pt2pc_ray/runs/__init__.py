@@ -1,0 +1,1 @@
+"""A run on disk: its manifest, its checkpoints, and generating from it."""

@@ -1,0 +1,1 @@
+"""Versioned folders, local or remote, that appear whole or not at all."""

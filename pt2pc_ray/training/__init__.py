@@ -1,0 +1,1 @@
+"""Objectives, and the one step loop that trains them all."""

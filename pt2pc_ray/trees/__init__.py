@@ -1,0 +1,1 @@
+"""Part trees: labels, parsing, canonical form, flat batches and edit distance."""
