@@ -12,6 +12,10 @@ class RunError(RuntimeError):
     """Work on valid input could not finish; the message says what state it is in."""
 
 
+class Diverged(RunError):
+    """A loss or a weight stopped being finite."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest known word, to append to a message; empty if none is near."""
     nearest = get_close_matches(word, sorted(known), n=1, cutoff=0.5)

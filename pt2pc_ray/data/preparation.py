@@ -97,7 +97,9 @@ class Preparation:
         if DatasetManifest.found_in(self.out):
             held = DatasetManifest.read(self.out)
             if held.plan != self.plan:
-                changed = "; ".join(differences(held.settings, self.settings)) or f"made from other files in {held.source}"
+                changed = (
+                    "; ".join(differences(held.settings, self.settings)) or f"made from other files in {held.source}"
+                )
                 raise InputError(f"{self.out} holds another data set ({changed}). Choose another --out.")
             return True
         if (begun := Preparing.claim(self.out)) and begun.plan != self.plan:

@@ -38,7 +38,9 @@ class Cloud:
 def lower_bounds(kind: Kind, a: Cloud, others: Sequence[Cloud]) -> np.ndarray:
     if kind == "chamfer":
         n, boxes, bound = len(a.points), a.buckets[1], chamfer.one_way_bound
-        return _MARGIN * np.array([bound(n, boxes, b.buckets[1]) + bound(len(b.points), b.buckets[1], boxes) for b in others])
+        return _MARGIN * np.array(
+            [bound(n, boxes, b.buckets[1]) + bound(len(b.points), b.buckets[1], boxes) for b in others]
+        )
     # Any matching moves points along an axis at least as far as sorting does, and by Jensen's
     # inequality the mean length of its moves is at least the length of those three means.
     along = np.abs(np.stack([b.quantiles for b in others]) - a.quantiles).mean(-1)
@@ -49,7 +51,9 @@ def bounded_distance(kind: Kind, a: Cloud, b: Cloud, cutoff: float = 1e30) -> tu
     """(distance, True), or (a lower bound above `cutoff`, False). The distance doesn't depend on `cutoff`."""
     if kind == "chamfer":
         there = chamfer.one_way(len(a.points), *a.buckets, *b.buckets, cutoff)
-        total = there + (chamfer.one_way(len(b.points), *b.buckets, *a.buckets, cutoff - there) if there <= cutoff else 0)
+        total = there + (
+            chamfer.one_way(len(b.points), *b.buckets, *a.buckets, cutoff - there) if there <= cutoff else 0
+        )
         return total, total <= cutoff * _MARGIN
     from pt2pc_ray.ops.earth_movers import GAP, exact_emd
 

@@ -99,7 +99,9 @@ def _mean_over_ordered_pairs(distances: Sequence[float], n: int) -> float:
 def shape_diversity(generated: Clouds, distance: Kind = "emd") -> float:
     """Eq. 14 for one tree's clouds."""
     clouds = search_over(distance, generated=generated)[0].clouds
-    return _mean_over_ordered_pairs([bounded_distance(distance, a, b)[0] for a, b in combinations(clouds, 2)], len(clouds))
+    return _mean_over_ordered_pairs(
+        [bounded_distance(distance, a, b)[0] for a, b in combinations(clouds, 2)], len(clouds)
+    )
 
 
 def part_diversity(tree: PartTree, generated: Clouds, distance: Kind = "emd") -> float:

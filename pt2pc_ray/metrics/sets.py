@@ -59,7 +59,10 @@ def set_scores(samples: Clouds, references: Clouds, distance: Kind = "chamfer") 
     to_real, to_fake = nearest_rows(search, fake, real), nearest_rows(search, real, fake)
     nna = None
     if len(fake) == len(real) > 1:
-        hits = nna_hits(nearest_rows(search, fake, fake), to_real), nna_hits(nearest_rows(search, real, real), to_fake)
+        hits = (
+            nna_hits(nearest_rows(search, fake, fake), to_real),
+            nna_hits(nearest_rows(search, real, real), to_fake),
+        )
         nna = float(np.mean(hits))
     return SetScores(float(to_fake[:, 1].mean()), coverage(to_real, len(real)), nna)
 
@@ -71,3 +74,9 @@ def copy_ratio(samples: Clouds, held_out: Clouds, training: Clouds) -> float:
     """
     search, (fake, real, train) = search_over("chamfer", samples=samples, held_out=held_out, training=training)
     return float(nearest_rows(search, fake, train)[:, 1].mean() / nearest_rows(search, real, train)[:, 1].mean())
+
+
+def to_unit_box(cloud: np.ndarray) -> np.ndarray:
+    """A cloud with its bounding box centred, and its longest side scaled to [-1, 1]."""
+    low, high = cloud.min(0), cloud.max(0)
+    return (cloud - (low + high) / 2) / ((high - low).max() / 2 or 1)

@@ -29,7 +29,9 @@ def _interpolate(fine: Tensor, coarse: Tensor, features: Tensor) -> Tensor:
     """Features at `fine`, from the three nearest of `coarse`, by inverse squared distance."""
     index = k_nearest(fine, coarse, 3)
     weight = (fine[:, :, None] - take(coarse, index)).square().sum(-1).add(1e-8).reciprocal()
-    mixing = weight.new_zeros(*fine.shape[:2], coarse.shape[1]).scatter_(2, index, weight / weight.sum(-1, keepdim=True))
+    mixing = weight.new_zeros(*fine.shape[:2], coarse.shape[1]).scatter_(
+        2, index, weight / weight.sum(-1, keepdim=True)
+    )
     return mixing @ features
 
 
@@ -59,7 +61,10 @@ class HierInsSeg(Network):
         for layer, count, radius in zip(self.abstraction, self.sizes.centres, self.sizes.radii):
             centres = xyz[-1][:, :count]  # a prefix of farthest points is their own farthest points
             group = within_radius(centres, xyz[-1], radius, min(self.sizes.neighbours, xyz[-1].shape[1]))
-            grouped = [take(xyz[-1], group) - centres[:, :, None], *([take(features[-1], group)] if len(xyz) > 1 else [])]
+            grouped = [
+                take(xyz[-1], group) - centres[:, :, None],
+                *([take(features[-1], group)] if len(xyz) > 1 else []),
+            ]
             features.append(layer(torch.cat(grouped, -1)).max(2).values)
             xyz.append(centres)
         overall = self.abstraction[2](torch.cat([xyz[2], features[2]], -1)).max(1).values
@@ -72,7 +77,11 @@ class HierInsSeg(Network):
         """Eq. 16: a softmax over each slot's children, times that slot's mask."""
         rows, sizes = x.flatten(0, 1).T, self.slots.level_sizes[1:]
         masks = [rows.new_ones(1, rows.shape[1])]
-        layers = zip(self.mask_out.weight.split(sizes), self.mask_out.bias.split(sizes), self.parent_in_level.split(sizes))
+        layers = zip(
+            self.mask_out.weight.split(sizes),
+            self.mask_out.bias.split(sizes),
+            self.parent_in_level.split(sizes),
+        )
         for weight, bias, parent in layers:
             odds = torch.addmm(bias[:, None], weight, rows).clamp(-20, 20).exp()
             total = torch.full_like(masks[-1], 1e-12).index_add_(0, parent, odds)

@@ -60,9 +60,15 @@ class Block(nn.Module):
         self.k = sizes.k
         self.overall = units(channels, channels, channels)
         self.widen = None if last else Unit(channels, sizes.global_width)
-        self.interpolate, self.interpolate_norm = EdgeConv(channels, 4 * channels, self.k // 2 + 1), Norm(4 * channels)
+        self.interpolate, self.interpolate_norm = (
+            EdgeConv(channels, 4 * channels, self.k // 2 + 1),
+            Norm(4 * channels),
+        )
         self.bilateral = None if first else Bilateral(channels, sizes.bilateral)
-        self.merge, self.merge_norm = EdgeConv(channels, 2 * channels, self.k, extra=self.k), Norm(2 * channels, 0)
+        self.merge, self.merge_norm = (
+            EdgeConv(channels, 2 * channels, self.k, extra=self.k),
+            Norm(2 * channels, 0),
+        )
         self.out_norm = Norm(channels)
         self.coordinates = mlp((channels if last else sizes.global_width) + channels, *sizes.coordinate_head, 3)
 

@@ -15,7 +15,7 @@ from pt2pc_ray.models.base import Generator
 from pt2pc_ray.models.layers import PointEncoder, lrelu, mlp
 from pt2pc_ray.models.tree_layers import ChildPool, TreeBatch, TreeEncoder
 from pt2pc_ray.ops.backend import to_device
-from pt2pc_ray.ops.cube import CubeWeights, decode_cube, decode_dense
+from pt2pc_ray.ops.cube import CubeWeights, decode_cube
 from pt2pc_ray.ops.farthest import farthest_ragged
 from pt2pc_ray.trees.labels import Vocabulary
 from pt2pc_ray.trees.tree import PartTree
@@ -61,7 +61,11 @@ class PartGenerator(TreeGenerator):
         width, hidden = self.sizes.feature_width, self.sizes.decoder_width
         codes = self.vocabulary.width + self.sizes.tree_width + self.vocabulary.max_children
         self.node_decoder = mlp(width + codes, width, width)
-        self.part1, self.part2, self.part3 = nn.Linear(width + 3, hidden), nn.Linear(hidden, hidden), nn.Linear(hidden, 3)
+        self.part1, self.part2, self.part3 = (
+            nn.Linear(width + 3, hidden),
+            nn.Linear(hidden, hidden),
+            nn.Linear(hidden, 3),
+        )
         self.register_buffer("cube", cube_points(PART_POINTS, int(torch.randint(2**31, ()))))
 
     def leaf_features(self, trees: TreeBatch, z: Tensor) -> Tensor:
@@ -71,12 +75,12 @@ class PartGenerator(TreeGenerator):
         features = trees.top_down(self.live(z), lambda f, own: lrelu(self.node_decoder(torch.cat([f, own], 1))), inputs)
         return features.index_select(0, trees.leaf_node)
 
-    def decode(self, features: Tensor, points: Tensor, dense: bool = False) -> Tensor:
-        """[leaves, points, 3]. `dense` is for when every point will get a gradient."""
+    def decode(self, features: Tensor, points: Tensor) -> Tensor:
+        """[leaves, points, 3]"""
         for_leaf, for_point = self.part1.weight.split([self.noise_width, 3], 1)
         leaves = nn.functional.linear(features, for_leaf, self.part1.bias)
         weights = CubeWeights(for_point, self.part2.weight, self.part2.bias, self.part3.weight, self.part3.bias)
-        return decode_dense(leaves[:, None], points, weights) if dense else decode_cube(leaves, points, weights)
+        return decode_cube(leaves, points, weights)
 
     def forward(self, trees: TreeBatch, z: Tensor, points: Tensor | None = None) -> Tensor:
         return self.decode(self.leaf_features(trees, z), self.cube if points is None else points)

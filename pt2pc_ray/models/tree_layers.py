@@ -69,7 +69,11 @@ class ChildPool(nn.Module):
         given = codes.new_zeros(len(codes), self.second.out_features)
         given = given if leaves is None else given.index_copy(0, trees.leaf_node, leaves)
         is_leaf = torch.zeros_like(codes[:, :1], dtype=torch.bool).index_fill_(0, trees.leaf_node, True)
-        states, leaf_levels, code_levels = list(trees.levels(given)), trees.levels(is_leaf), trees.levels(codes)
+        states, leaf_levels, code_levels = (
+            list(trees.levels(given)),
+            trees.levels(is_leaf),
+            trees.levels(codes),
+        )
         for level in range(len(states) - 1, 0, -1):
             messages = self.child_op(torch.cat([states[level], code_levels[level]], 1))
             pooled = _max_by_parent(messages, trees.parents[level], len(states[level - 1]))

@@ -10,6 +10,4 @@ if TYPE_CHECKING:
     from pt2pc_ray.ops.farthest import farthest_points
 
 __all__ = ["chamfer", "emd", "farthest_points"]
-__getattr__ = exports(
-    __name__, {"chamfer": "chamfer_distance", "emd": "earth_movers", "farthest_points": "farthest"}
-)
+__getattr__ = exports(__name__, {"chamfer": "chamfer_distance", "emd": "earth_movers", "farthest_points": "farthest"})

@@ -15,10 +15,9 @@ def chamfer(a: Any, b: Any) -> Any:
     first, second = as_pairs(a, b)
     if backend(first) == "numba" and not (first.requires_grad or second.requires_grad):
         return like(torch.from_numpy(cpu.chamfer(array(first), array(second))).to(first.dtype), a, b)
-    there, back = squared_gaps(first, second)
-    return like(there.mean(1) + back.mean(1), a, b)
+    return like(squared_gap(first, second).mean(1) + squared_gap(second, first).mean(1), a, b)
 
 
-def squared_gaps(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-    """Each point's squared distance to the other set, for sets [batch, n, width]; differentiable."""
-    return (a - take(b, nearest(a, b))).square().sum(-1), (b - take(a, nearest(b, a))).square().sum(-1)
+def squared_gap(a: Tensor, b: Tensor) -> Tensor:
+    """[batch, n]: the squared distance from each of `a` [batch, n, width] to `b`; differentiable in both."""
+    return (a - take(b, nearest(a, b))).square().sum(-1)

@@ -76,7 +76,9 @@ class _Derivative(torch.autograd.Function):
         factors.insert(ctx.factor, gradient)
         given = [factor for factor in range(3) if factor != ctx.factor]
         gradients = [
-            _Derivative.apply(factor, ctx.rows, ctx.shapes, *factors[:factor], *factors[factor + 1 :]) if needed else None
+            _Derivative.apply(factor, ctx.rows, ctx.shapes, *factors[:factor], *factors[factor + 1 :])
+            if needed
+            else None
             for factor, needed in zip(given, ctx.needs_input_grad[3:])
         ]
         return None, None, None, *gradients

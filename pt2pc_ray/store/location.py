@@ -2,11 +2,15 @@
 
 import os
 import posixpath
+import shutil
+import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 from urllib.parse import quote
 
 from pt2pc_ray.errors import InputError
@@ -92,22 +96,29 @@ class Location:
             return bytes(file.read())
 
     def write(self, content: bytes | str) -> None:
+        with self.writer() as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+
+    @contextmanager
+    def writer(self) -> Iterator[IO[bytes]]:
         """Readers see the old content or all of the new, whenever the writer dies."""
-        data = content.encode() if isinstance(content, str) else content
-        if self.scheme:  # object stores publish an object only when its upload completes
-            with self.fs.open_output_stream(self.path, compression=None) as stream:
-                stream.write(data)
+        if self.scheme:  # an object store publishes an object only when its upload completes
+            with tempfile.TemporaryFile() as spool:
+                yield spool
+                spool.seek(0)
+                with self.fs.open_output_stream(self.path, compression=None) as stream:
+                    shutil.copyfileobj(spool, stream)
             return
         partial = Path(f"{self.path}.{uuid.uuid4().hex[:8]}{PARTIAL}")
         partial.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
-                file.write(data)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(self.path)
         except OSError as error:
-            raise OSError(error.errno, error.strerror, self.path) from None
+            raise OSError(error.errno, error.strerror or str(error), self.path) from None
         finally:
             partial.unlink(missing_ok=True)
 

@@ -2,7 +2,8 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -12,6 +13,8 @@ from torch.nn.parallel import DistributedDataParallel
 from pt2pc_ray.config.train import TrainConfig
 from pt2pc_ray.data.manifest import DataFacts
 from pt2pc_ray.data.shape import Shape
+from pt2pc_ray.models.base import Network
+from pt2pc_ray.ops.allocator import keep_freed_memory
 from pt2pc_ray.runs.checkpoints import Progress, Tensors, under
 from pt2pc_ray.training.batch import Batch, batch_rows, share
 from pt2pc_ray.training.objective import Losses, Objective, Update
@@ -32,6 +35,7 @@ class WholeLoss(nn.Module):
 class Learner:
     def __init__(self, kind: type[Objective], config: TrainConfig, facts: DataFacts, team: Team) -> None:
         self.config, self.facts, self.team = config, facts, team
+        keep_freed_memory()
         torch.manual_seed(config.seed)
         self.objective = kind(config, facts).to(team.device)
         if team.size > 1 and team.device.type == "cuda":
@@ -96,6 +100,16 @@ class Learner:
         found = dict(zip(self._logged, self.team.total(means)))
         self._logged.clear()
         return found
+
+    @contextmanager
+    def sampling(self) -> Iterator[Network]:
+        """The published network in eval mode."""
+        was_training = self.published.training
+        try:
+            with torch.no_grad():
+                yield self.published.eval()
+        finally:
+            self.published.train(was_training)
 
     def state(self) -> Tensors:
         """All but the published weights that resuming needs."""

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from pt2pc_ray.config.train import TrainConfig
 from pt2pc_ray.data.manifest import DataFacts
 from pt2pc_ray.models.pdgn import Discriminator, PdgnGenerator
-from pt2pc_ray.ops.chamfer_distance import squared_gaps
+from pt2pc_ray.ops.chamfer_distance import squared_gap
 from pt2pc_ray.ops.neighbours import k_nearest, take
 from pt2pc_ray.runs.checkpoints import Progress
 from pt2pc_ray.training.batch import Batch
@@ -33,8 +33,7 @@ def shape_preserving_loss(clouds: list[Tensor]) -> Tensor:
     total = clouds[0].new_zeros(())
     for low, high in combinations(range(len(clouds)), 2):
         for a, b in zip(own[low], local_moments(clouds[low], clouds[high])):
-            there, back = squared_gaps(a, b)
-            total = total + there.mean() + back.mean()
+            total = total + squared_gap(a, b).mean() + squared_gap(b, a).mean()
     return _PAPER_BATCH * total
 
 
@@ -74,7 +73,11 @@ class Pdgn(Objective):
         fake = self.fake(self.network.noise(len(batch)) if z is None else z)
         scores = [weight * (d(y) - 1).square().mean() for weight, d, y in zip(_WEIGHTS, self.critic, fake)]
         adversarial, preserving = torch.stack(scores).sum(), shape_preserving_loss(fake)
-        return {"loss": adversarial + 0.1 * preserving, "adversarial": adversarial, "shape_preserving": preserving}
+        return {
+            "loss": adversarial + 0.1 * preserving,
+            "adversarial": adversarial,
+            "shape_preserving": preserving,
+        }
 
     def updates(self) -> dict[str, Update]:
         return {

@@ -38,9 +38,14 @@ class PointNetObjective(_OnWholeClouds):
             return {"loss": (self.network(points) - batch.tensor(counts).log1p()).square().sum(1).mean()}
         angle = 2 * math.pi * uniform(len(batch), 1, like=points)
         x, y, z = points.unbind(-1)
-        logits = self.network(torch.stack([x * angle.cos() + z * angle.sin(), y, z * angle.cos() - x * angle.sin()], -1))
+        logits = self.network(
+            torch.stack([x * angle.cos() + z * angle.sin(), y, z * angle.cos() - x * angle.sin()], -1)
+        )
         classes = batch.tensor(np.array([self.facts.classes.index(shape.category or "") for shape in batch.shapes]))
-        return {"loss": F.cross_entropy(logits, classes), "accuracy": (logits.argmax(1) == classes).float().mean()}
+        return {
+            "loss": F.cross_entropy(logits, classes),
+            "accuracy": (logits.argmax(1) == classes).float().mean(),
+        }
 
 
 class HierInsSegObjective(_OnWholeClouds):
@@ -89,7 +94,11 @@ class HierInsSegObjective(_OnWholeClouds):
 
     def _match(self, batch: Batch, iou: np.ndarray) -> tuple[Tensor, Tensor]:
         """Each node's slot (-1 for none), and the slot that should hold each leaf's points."""
-        slots, slot, holder = self.network.slots, np.full(iou.shape[:2], -1), np.zeros(iou.shape[:2], np.int64)
+        slots, slot, holder = (
+            self.network.slots,
+            np.full(iou.shape[:2], -1),
+            np.zeros(iou.shape[:2], np.int64),
+        )
         for n, shape in enumerate(batch.shapes):
             assert shape.tree is not None
             slot[n, : shape.tree.size] = found = slots.match(shape.tree, np.nan_to_num(iou[n]))

@@ -19,7 +19,12 @@ class Team:
         """From the process group that is already set up, if there is one."""
         if not distributed.is_initialized() or distributed.get_world_size() == 1:
             return Team(device=device)
-        return Team(distributed.get_rank(), distributed.get_world_size(), device, distributed.new_group(backend="gloo"))
+        return Team(
+            distributed.get_rank(),
+            distributed.get_world_size(),
+            device,
+            distributed.new_group(backend="gloo"),
+        )
 
     def total(self, values: list[float]) -> list[float]:
         """Sums over all workers, the same on each."""

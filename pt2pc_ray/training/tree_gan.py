@@ -16,9 +16,15 @@ from pt2pc_ray.models.baselines import ConditionedCritic, WholeGenerator
 from pt2pc_ray.models.layers import he_initialise
 from pt2pc_ray.models.posterior import Posterior
 from pt2pc_ray.models.pt2pc import (
-    Critic, FullCritic, PartGenerator, StructCritic, TreeGenerator, take_points, whole_index,
+    Critic,
+    FullCritic,
+    PartGenerator,
+    StructCritic,
+    TreeGenerator,
+    take_points,
+    whole_index,
 )  # fmt: skip
-from pt2pc_ray.ops.chamfer_distance import squared_gaps
+from pt2pc_ray.ops.chamfer_distance import squared_gap
 from pt2pc_ray.ops.cpu.farthest import farthest
 from pt2pc_ray.runs.checkpoints import Progress
 from pt2pc_ray.training.batch import Batch
@@ -26,6 +32,7 @@ from pt2pc_ray.training.objective import Losses, Objective, Update, cosine, unif
 from pt2pc_ray.trees.labels import Vocabulary
 
 BETAS = (0.5, 0.999)
+_WARM_QUERIES = 16
 
 
 class TreeGan(Objective):
@@ -75,7 +82,11 @@ class TreeGan(Objective):
         alpha = uniform(len(batch), like=real) if alpha is None else alpha
         mixed = fake.lerp(real, alpha.index_select(0, self.owners(batch)[0])[:, None, None])
         penalty, distance = self.gradient_penalty(batch, mixed).mean(), real_score - fake_score
-        return {"loss": self.config.lambda_gp * penalty - distance, "wasserstein": distance, "penalty": penalty}
+        return {
+            "loss": self.config.lambda_gp * penalty - distance,
+            "wasserstein": distance,
+            "penalty": penalty,
+        }
 
     def generator_losses(self, batch: Batch, z: Tensor | None = None) -> Losses:
         fake = self.fake(batch, self.network.noise(len(batch)) if z is None else z)
@@ -158,9 +169,10 @@ class Pt2pc(BPart):
         """Each part's unsquared Chamfer distance to its real part, under noise inferred from the real shape."""
         mean, log_deviation = self.posterior(batch.trees, batch.parts)
         z = mean + log_deviation.exp() * torch.randn_like(mean)
-        features = self.network.leaf_features(batch.trees, z)
-        parts = self.network.decode(features, self.cube_points(), dense=True)
-        there, back = squared_gaps(parts, batch.parts)
+        fake, real = self.fake(batch, z), batch.parts
+        # A few points a part estimate each mean, so the backward pass is short; neighbours come from all.
+        asked = torch.randperm(real.shape[1], device=real.device)[:_WARM_QUERIES]
+        there, back = squared_gap(fake[:, asked], real), squared_gap(real[:, asked], fake)
         by_leaf = (there + 1e-6).sqrt().mean(1) + (back + 1e-6).sqrt().mean(1)
         chamfer = (batch.trees.sum_leaves(by_leaf) / batch.trees.leaf_counts).mean()
         kl = ((mean.square() + (2 * log_deviation).exp() - 1) / 2 - log_deviation).sum(1).mean()

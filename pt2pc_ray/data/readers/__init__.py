@@ -10,7 +10,14 @@ from pt2pc_ray.data.readers import clouds, partnet, release, structurenet
 from pt2pc_ray.data.readers.source import Source, visible
 from pt2pc_ray.errors import InputError
 
-_NAMED = (release.find, structurenet.find, partnet.find, clouds.find_pc15k, clouds.find_modelnet, clouds.find_dpm)
+_NAMED = (
+    release.find,
+    structurenet.find,
+    partnet.find,
+    clouds.find_pc15k,
+    clouds.find_modelnet,
+    clouds.find_dpm,
+)
 _EXPECTED = """Expected one of:
   StructureNet     <category>_hier/<id>.json, with or without <category>_geo/<id>.npz
   PartNet          <id>/result_after_merging.json, with objs/ or textured_objs/

@@ -18,7 +18,13 @@ from pt2pc_ray.data.surfaces import resample
 from pt2pc_ray.errors import InputError
 
 # The WordNet synsets that generative papers use; any other is known by its number.
-_SYNSETS = {"02691156": "airplane", "02958343": "car", "03001627": "chair", "03636649": "lamp", "04379243": "table"}
+_SYNSETS = {
+    "02691156": "airplane",
+    "02958343": "car",
+    "03001627": "chair",
+    "03636649": "lamp",
+    "04379243": "table",
+}
 
 
 def find_pc15k(path: Path) -> Source | None:
@@ -40,7 +46,9 @@ def find_dpm(path: Path) -> Source | None:
 
     source = Source(str(file), "ShapeNet HDF5", [])
     with reading(file), h5py.File(file) as content:
-        for synset, split in ((s, p) for s in content for p in SPLITS if isinstance(content.get(f"{s}/{p}"), h5py.Dataset)):
+        for synset, split in (
+            (s, p) for s in content for p in SPLITS if isinstance(content.get(f"{s}/{p}"), h5py.Dataset)
+        ):
             name = f"{synset}/{split}"
             for row in range(len(content[name])):
                 read = partial(_thinned, file, partial(_hdf5_row, file, name, row))

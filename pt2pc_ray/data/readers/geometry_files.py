@@ -64,7 +64,10 @@ def read_cloud(file: Path, mesh_points: int, rng: np.random.Generator) -> np.nda
                 import trimesh
 
                 loaded = trimesh.load(file, process=False, skip_materials=True)
-                points, faces = xyz(np.asarray(getattr(loaded, "vertices", []))), getattr(loaded, "faces", faces)
+                points, faces = (
+                    xyz(np.asarray(getattr(loaded, "vertices", []))),
+                    getattr(loaded, "faces", faces),
+                )
             case _:
                 raise InputError(f"expected one of {', '.join(SUFFIXES)}")
         if points.ndim != 2:

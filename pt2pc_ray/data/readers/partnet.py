@@ -1,5 +1,6 @@
 """Raw PartNet v0 and PartNet-Mobility: a folder a shape, with a mesh file for each piece."""
 
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ def find(path: Path) -> Source | None:
 def _category(folder: Path) -> str:
     meta = read_json(folder / "meta.json") if (folder / "meta.json").is_file() else None
     if isinstance(meta, dict) and meta.get("model_cat"):
-        return plain_name(meta["model_cat"])
+        return plain_name(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(meta["model_cat"])))
     return read_tree(read_json(folder / TREE), folder / TREE)[0].label
 
 

@@ -40,4 +40,6 @@ def make(category: str, rng: np.random.Generator) -> Geometry:
     corners = np.concatenate(surfaces).reshape(-1, 3)
     centre = (corners.min(0) + corners.max(0)) / 2
     radius = np.linalg.norm(corners - centre, axis=1).max()
-    return Geometry([sample_surface((surface - centre) / radius, PART_POINTS, rng) for surface in surfaces], root.tree())
+    return Geometry(
+        [sample_surface((surface - centre) / radius, PART_POINTS, rng) for surface in surfaces], root.tree()
+    )

@@ -12,7 +12,12 @@ def drawer(centre: Point, sides: Point, handle: bool) -> Part:
 
 
 def cabinet(dice: Dice) -> Part:
-    x, z, height, wall = dice.between(0.3, 0.7), dice.between(0.16, 0.3), dice.between(0.7, 1.6), dice.between(0.02, 0.04)
+    x, z, height, wall = (
+        dice.between(0.3, 0.7),
+        dice.between(0.16, 0.3),
+        dice.between(0.7, 1.6),
+        dice.between(0.02, 0.04),
+    )
     frame = [slab("vertical_side_panel", (side * x, height / 2, 0), (wall, height, 2 * z)) for side in (-1, 1)]
     frame += [slab(name, (0, y, 0), (2 * x, wall, 2 * z)) for name, y in (("top_panel", height), ("bottom_panel", 0))]
     if dice.chance(0.8):

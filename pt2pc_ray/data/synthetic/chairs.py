@@ -32,7 +32,9 @@ def _seat(dice: Dice, x: float, z: float, height: float, thick: float) -> Part:
     y = height + thick / 2
     if slats := dice.pick({0: 12, 4: 1, 5: 1}):
         step = 2 * z / slats
-        surface = [slab("seat_surface_bar", (0, y, step * (n + 0.5) - z), (2 * x, 0.03, step * 0.7)) for n in range(slats)]
+        surface = [
+            slab("seat_surface_bar", (0, y, step * (n + 0.5) - z), (2 * x, 0.03, step * 0.7)) for n in range(slats)
+        ]
     else:
         surface = [slab("seat_single_surface", (0, y, 0), (2 * x, thick, 2 * z))]
     parts = [group("seat_surface", surface)]

@@ -34,7 +34,10 @@ def _around(count: int, reach: float) -> list[np.ndarray]:
 def _plate(dice: Dice, y: float) -> Part:
     radius, step = dice.between(0.1, 0.22), dice.between(0.02, 0.05)
     tiers = range(dice.pick({1: 3, 2: 1, 3: 0.4}))
-    discs = [lathe("lamp_base_part", _UP * (y + n * step), _UP * (y + (n + 1) * step), [radius / (1 + n / 2)] * 2) for n in tiers]
+    discs = [
+        lathe("lamp_base_part", _UP * (y + n * step), _UP * (y + (n + 1) * step), [radius / (1 + n / 2)] * 2)
+        for n in tiers
+    ]
     return group("lamp_holistic_base", discs)
 
 
@@ -51,8 +54,15 @@ def _standing(dice: Dice) -> Part:
         body = lathe("lamp_pole", hub, top, [dice.between(0.012, 0.03)] * 2)
     else:
         body = lathe("lamp_body_solid", hub, top, [dice.between(0.04, 0.14) for _ in range(3)] + [0.025])
-    parts = [group("lamp_base", [group("lamp_leg_base", feet) if legs else _plate(dice, 0)]), group("lamp_body", [body])]
-    heads, bars, rise = _Heads(dice, 1 if units == 1 else 0.55), dice.pick({1: 2, 2: 1}), _UP * dice.between(0.05, 0.2)
+    parts = [
+        group("lamp_base", [group("lamp_leg_base", feet) if legs else _plate(dice, 0)]),
+        group("lamp_body", [body]),
+    ]
+    heads, bars, rise = (
+        _Heads(dice, 1 if units == 1 else 0.55),
+        dice.pick({1: 2, 2: 1}),
+        _UP * dice.between(0.05, 0.2),
+    )
     if units == 1 and dice.chance(0.6):
         return group("table_or_floor_lamp", [*parts, group("lamp_unit", [heads.at(top)])])
     for out in _around(units, dice.between(0.22, 0.36)):

@@ -86,14 +86,20 @@ def spread(count: int, low: float, high: float) -> np.ndarray:
 
 def legged_base(dice: Dice, half_width: float, half_depth: float, height: float) -> Part:
     """Four legs, perhaps with stretchers or runners; chairs and tables share it."""
-    thick, splay, turned = dice.between(0.03, 0.065), dice.between(0, 0.07) * dice.chance(0.6), dice.chance(0.4)
+    thick, splay, turned = (
+        dice.between(0.03, 0.065),
+        dice.between(0, 0.07) * dice.chance(0.6),
+        dice.chance(0.4),
+    )
 
     def at(corner: tuple[int, int], share: float) -> np.ndarray:
         out = splay * (1 - share) - thick / 2
         return np.array([corner[0] * (half_width + out), height * share, corner[1] * (half_depth + out)])
 
     parts = [
-        lathe("leg", at(c, 0), at(c, 1), [thick * 0.35, thick * 0.6]) if turned else beam("leg", at(c, 0), at(c, 1), thick)
+        lathe("leg", at(c, 0), at(c, 1), [thick * 0.35, thick * 0.6])
+        if turned
+        else beam("leg", at(c, 0), at(c, 1), thick)
         for c in CORNERS
     ]
     level, sides = dice.between(0.25, 0.55), [(CORNERS[n], CORNERS[(n + 1) % 4]) for n in (1, 3, 0, 2)]

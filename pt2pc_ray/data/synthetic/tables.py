@@ -22,7 +22,11 @@ def table(dice: Dice) -> Part:
         if dice.chance(0.7):
             bars += [slab("bar", (side * x, height - 0.03, 0), (0.025, 0.06, 2 * z)) for side in (-1, 1)]
         top.append(group("tabletop_frame", bars))
-    base = {"legs": legged_base, "desk": _desk}[style](dice, x, z, height) if style != "column" else column_base(dice, z, height)
+    base = (
+        {"legs": legged_base, "desk": _desk}[style](dice, x, z, height)
+        if style != "column"
+        else column_base(dice, z, height)
+    )
     return group("table/regular_table", [group("tabletop", top), group("table_base", [base])])
 
 

@@ -40,7 +40,12 @@ def _flip(affine: np.ndarray, rows: np.ndarray, units: np.ndarray, change: np.nd
         r0, r1, r2, r3 = rows[units[k]], rows[units[k + 1]], rows[units[k + 2]], rows[units[k + 3]]
         for first, second, c in ((ax, ay, 0), (az, a1, 2)):
             p0, p1, p2, p3 = change[k, c], change[k + 1, c], change[k + 2, c], change[k + 3, c]
-            q0, q1, q2, q3 = change[k, c + 1], change[k + 1, c + 1], change[k + 2, c + 1], change[k + 3, c + 1]
+            q0, q1, q2, q3 = (
+                change[k, c + 1],
+                change[k + 1, c + 1],
+                change[k + 2, c + 1],
+                change[k + 3, c + 1],
+            )
             for o in range(len(ax)):
                 w0, w1, w2, w3 = r0[o], r1[o], r2[o], r3[o]
                 first[o] += p0 * w0 + p1 * w1 + p2 * w2 + p3 * w3
@@ -94,5 +99,15 @@ def decode(
     out = np.empty((len(leaves), len(points), 3), leaves.dtype)
     for leaf in prange(len(leaves)):
         for start in range(0, len(order), _STRETCH):
-            _walk(leaves[leaf], points, order[start : start + _STRETCH], first, second, bias, third, slope, out[leaf])
+            _walk(
+                leaves[leaf],
+                points,
+                order[start : start + _STRETCH],
+                first,
+                second,
+                bias,
+                third,
+                slope,
+                out[leaf],
+            )
     return out

@@ -1,0 +1,3 @@
+from pt2pc_ray.cli import main
+
+main()
