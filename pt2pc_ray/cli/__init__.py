@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, Parameter
 
+from pt2pc_ray.cluster.local import restore_home
 from pt2pc_ray.errors import InputError, RunError
 
 COMMANDS = {
@@ -34,6 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for order, (name, summary) in enumerate(COMMANDS.items()):
         module = "import_" if name == "import" else name
         app.command(f"pt2pc_ray.cli.{module}:command", name=name, help=summary, sort_key=order)
+    restore_home()
     try:
         app(arguments)
     except (InputError, RunError, OSError) as error:

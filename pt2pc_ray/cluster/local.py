@@ -6,6 +6,10 @@ import site
 import socket
 from pathlib import Path
 
+_REAL_HOME = "PT2PC_REAL_HOME"
+REAL_CORES = "pt2pc-cores"  # the label of a head that offers more CPU slots than it has cores
+SLOTS_PER_CORE = 2  # the spare ones are for data tasks and sweep drivers, which mostly wait
+
 
 def loopback_environment(private_home: Path) -> dict[str, str]:
     """Without this a new head asks the cloud metadata addresses who hosts it, and listens on the network.
@@ -18,14 +22,23 @@ def loopback_environment(private_home: Path) -> dict[str, str]:
     loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
     return _token_setting() | {
         "HOME": str(private_home),
+        _REAL_HOME: str(Path.home()),
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "RAY_worker_niceness": "0",  # at Ray's 15, any other busy program on a laptop starves the workers
         "GLOO_SOCKET_IFNAME": loopback,
         "NCCL_SOCKET_IFNAME": loopback,
     }
+
+
+def restore_home() -> dict[str, str]:
+    """Under such a head, go back to the real home, where storage settings are; and say how workers can."""
+    if home := os.environ.get(_REAL_HOME):
+        os.environ["HOME"] = home
+    return {"HOME": home} if home else {}
 
 
 def _token_setting() -> dict[str, str]:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from pt2pc_ray.cluster.local import REAL_CORES
 from pt2pc_ray.errors import InputError
 from pt2pc_ray.render.terminal import duration, say
 from pt2pc_ray.store.location import Location
 
-REAL_CORES = "pt2pc-cores"  # a private head's label: it offers more CPU slots than it has cores
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,7 @@ import psutil
 import ray
 from ray._private import ray_constants, services
 
-from pt2pc_ray.cluster.local import loopback_environment
-from pt2pc_ray.cluster.resources import REAL_CORES
+from pt2pc_ray.cluster.local import REAL_CORES, SLOTS_PER_CORE, loopback_environment, restore_home
 from pt2pc_ray.errors import RunError
 
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -47,7 +46,7 @@ def _known_cluster() -> str | None:
 @contextmanager
 def _attached(address: str) -> Iterator[None]:
     try:
-        ray.init(address, **_QUIET)  # type: ignore[arg-type]
+        ray.init(address, runtime_env={"env_vars": home} if (home := restore_home()) else None, **_QUIET)  # type: ignore[arg-type]
     except (ConnectionError, ray.exceptions.RayError) as error:
         raise RunError(
             f"Can't attach to the Ray cluster at {address}: {error} Set RAY_ADDRESS=local to run without it."
@@ -70,14 +69,14 @@ def _private() -> Iterator[None]:
         try:
             ray.init(
                 "local",
-                num_cpus=2 * cores,  # spare slots for data tasks and sweep drivers, which mostly wait
+                num_cpus=SLOTS_PER_CORE * cores,
                 labels={REAL_CORES: str(cores)},
                 include_dashboard=False,
-                runtime_env={"env_vars": home},  # workers need the real home for storage settings
+                runtime_env={"env_vars": home},
                 _system_config={"enable_worker_prestart": False, "prestart_worker_first_driver": False},
                 **_QUIET,  # type: ignore[arg-type]
             )
-            os.environ.update(home)
+            restore_home()
             yield
         finally:
             heads = [child for child in psutil.Process().children() if child not in before and _is_ray(child)]

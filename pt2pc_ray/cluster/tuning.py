@@ -118,6 +118,7 @@ def run_trials(
     quiet = {
         f"TUNE_DISABLE_{name}": "1" for name in ("STRICT_METRIC_CHECKING", "SIGINT_HANDLER", "AUTO_CALLBACK_LOGGERS")
     }
+    quiet["RAY_AIR_NEW_OUTPUT"] = "0"  # the new output prints its banner at any verbosity
     scratch = sweep / "ray"
     with meter(title) as report, mock.patch.dict(os.environ, quiet):
         tune.Tuner(

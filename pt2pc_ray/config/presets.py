@@ -54,7 +54,7 @@ FAMILIES: dict[str, Family] = {
         paper={"steps": 60_000, "batch_size": 35},
         small={
             "steps": 6_000,
-            "batch_size": 16,
+            "batch_size": 8,
             "network": {
                 "channels": 8, "seed_points": 32, "k": 4, "global_width": 64, "coordinate_head": (64, 32),
                 "bilateral": (8, 16), "encoders": ((32, 64, 128),) * 4, "heads": ((128, 64),) * 4,

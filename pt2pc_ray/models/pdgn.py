@@ -15,6 +15,13 @@ from pt2pc_ray.ops.neighbours import k_nearest
 from pt2pc_ray.trees.tree import PartTree
 
 
+def normalised(points: Tensor) -> tuple[Tensor, Tensor]:
+    """Each shape centred and divided by its coordinates' deviation; and that centre and scale [batch, 4]."""
+    centre = points.mean(1, keepdim=True)
+    scale = (points - centre).std((1, 2), keepdim=True).clamp(min=1e-9)
+    return (points - centre) / scale, torch.cat([centre, scale], 2)[:, 0]
+
+
 class EdgeConv(nn.Conv2d):
     """A convolution along the neighbour axis of the edges [x_i; x_j - x_i], without building them.
 
@@ -101,11 +108,10 @@ class PdgnGenerator(Generator):
         self.resolutions = [s.seed_points << n for n in range(1, 5)]
         self.seed = Unit(s.noise_width, s.channels * s.seed_points)
         self.blocks = nn.ModuleList(Block(s.channels << n, s, n == 0, n == 3) for n in range(4))
-        # It learns normalised shapes. This is the real ones' mean centre and scale, to undo that.
-        self.register_buffer("frame", torch.tensor([0.0, 0.0, 0.0, 1.0]))
+        self.register_buffer("frame", torch.zeros(4))  # the real shapes' mean centre and scale; 0 if unknown
 
     def forward(self, z: Tensor) -> list[tuple[Tensor, Tensor]]:
-        """Normalised coordinates and features at each resolution."""
+        """Raw coordinates and features at each resolution."""
         own = self.seed(z).view(len(z), self.sizes.channels, -1).mT
         shared, points, levels = z[:, :0], None, []
         for block in self.blocks:
@@ -114,7 +120,8 @@ class PdgnGenerator(Generator):
         return levels
 
     def in_frame(self, points: Tensor) -> Tensor:
-        return points * self.frame[3] + self.frame[:3]
+        """Batch norm blinds the discriminators to position and size, so each shape is given the real ones'."""
+        return (normalised(points)[0] * self.frame[3] + self.frame[:3]).where(self.frame[3] > 0, points)
 
     def sample(self, trees: Sequence[PartTree], z: Tensor) -> Tensor:
         return self.in_frame(self(z)[-1][0])

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from pt2pc_ray.config.train import TrainConfig
 from pt2pc_ray.data.manifest import DataFacts
-from pt2pc_ray.models.pdgn import Discriminator, PdgnGenerator
+from pt2pc_ray.models.pdgn import Discriminator, PdgnGenerator, normalised
 from pt2pc_ray.ops.chamfer_distance import squared_gap
 from pt2pc_ray.ops.neighbours import k_nearest, take
 from pt2pc_ray.runs.checkpoints import Progress
@@ -53,10 +53,8 @@ class Pdgn(Objective):
 
     def real(self, batch: Batch) -> list[Tensor]:
         """Each shape centred and scaled, then drawn at each resolution."""
-        centre = batch.points.mean(1, keepdim=True)
-        scale = (batch.points - centre).std((1, 2), keepdim=True).clamp(min=1e-9)
-        self.network.frame.lerp_(torch.cat([centre, scale], 2).mean((0, 1)), 0.05)
-        points = (batch.points - centre) / scale
+        (points, frames), frame = normalised(batch.points), self.network.frame
+        frame.lerp_(frames.mean(0), torch.where(frame[3] > 0, 0.05, 1.0).to(frame))
         return [points[:, torch.randperm(points.shape[1], device=points.device)[:n]] for n in self.network.resolutions]
 
     def fake(self, z: Tensor) -> list[Tensor]:

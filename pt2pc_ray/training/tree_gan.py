@@ -47,6 +47,9 @@ class TreeGan(Objective):
         self.critic = type(self).critic_type(self.sizes, facts.vocabulary)
         if config.he_init:
             he_initialise(self)
+            if isinstance(self.network, PartGenerator):
+                # The cube point is 3 of the decoder's many inputs, and would hardly move its output.
+                self.network.part1.weight.data[:, -3:] *= 8
 
     def real(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Real pieces and whole clouds."""

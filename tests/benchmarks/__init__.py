@@ -1,0 +1,1 @@
+"""`python -m tests.benchmarks`: each target beside its baseline, in one run."""
