@@ -11,7 +11,9 @@ from hypothesis import HealthCheck, settings
 from tests.support.here import TINY, prepare_here, train_here
 from tests.support.reference import reference
 
-settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "quick", max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("quick")
 
 

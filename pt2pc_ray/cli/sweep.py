@@ -8,11 +8,11 @@ from pt2pc_ray.config.train import TrainConfig
 
 
 class Options(TrainConfig, SweepConfig):
-    n_critic: list[int] = []  # type: ignore[assignment]  # noqa: RUF012
+    n_critic: list[int] = []  # type: ignore[assignment]
     """The values of n_critic to try."""
-    lambda_gp: list[float] = []  # type: ignore[assignment]  # noqa: RUF012
+    lambda_gp: list[float] = []  # type: ignore[assignment]
     """The weights of the gradient penalty to try."""
-    space: Annotated[dict[str, Any], Parameter(parse=False)] = {}  # noqa: RUF012
+    space: Annotated[dict[str, Any], Parameter(parse=False)] = {}
 
 
 def command(

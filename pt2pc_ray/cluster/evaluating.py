@@ -65,7 +65,7 @@ def evaluate(
             f"No --data was given, so this uses the data set that {first.folder.name} was trained on: {data}{synthetic}."
         )
     dataset = open_dataset(data, folder)
-    conditions = {split: Conditions(dataset.entries(split), config) for split in config.split}
+    conditions = {str(split): Conditions(dataset.entries(split), config) for split in config.split}
     entrants = [
         item if isinstance(item, Entrant) else CallableEntrant(item, conditions[config.split[0]]) for item in opened
     ]

@@ -103,7 +103,7 @@ def _attempt(job: Job, dataset: Dataset, desk: ActorHandle, on_report: Callable[
                 name=uuid.uuid4().hex[:8],
                 storage_path=storage.path,
                 storage_filesystem=storage.fs,
-                failure_config=FailureConfig(max_failures=0, controller_failure_limit=0),
+                failure_config=FailureConfig(max_failures=0, controller_failure_limit=0),  # type: ignore[call-arg]
             ),
             datasets=training_rows(dataset, job.kind.part_points(config), config.workers),
             dataset_config=ByRank(),
@@ -123,7 +123,8 @@ def _attempt(job: Job, dataset: Dataset, desk: ActorHandle, on_report: Callable[
         while running:
             thread.join(0.5)
             running = thread.is_alive()
-            for message in ray.get(desk.collect.remote()):
+            messages: list[Any] = ray.get(desk.collect.remote())
+            for message in messages:
                 if isinstance(message, Exception):
                     faults.append(message)
                 else:

@@ -14,7 +14,6 @@ from pt2pc_ray.render.terminal import duration, say
 from pt2pc_ray.store.location import Location
 
 
-
 @dataclass(frozen=True)
 class Node:
     id: str

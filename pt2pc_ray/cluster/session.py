@@ -59,7 +59,7 @@ def _attached(address: str) -> Iterator[None]:
 
 @contextmanager
 def _private() -> Iterator[None]:
-    before, cores = set(psutil.Process().children()), ray._private.utils.get_num_cpus(truncate=True)
+    before, cores = set(psutil.Process().children()), int(ray._private.utils.get_num_cpus())
     home = {"HOME": str(Path.home())}
     with (
         tempfile.TemporaryDirectory(prefix="pt2pc-head-") as private_home,

@@ -19,7 +19,7 @@ from pt2pc_ray.store.location import Location
 from pt2pc_ray.training.batch import share
 
 
-def training_rows(dataset: Dataset, part_points: int, workers: int) -> dict[str, ray.data.Dataset]:
+def training_rows(dataset: Dataset, part_points: int, workers: int) -> dict[str, Any]:
     """A data set a rank, with parts already thinned. Materialised, since workers will hold every CPU."""
     quiet_data()
     ids = dataset.ids("train")
@@ -58,5 +58,5 @@ class ByRank(DataConfig):
 
 
 def shapes_of(rows: DataIterator) -> Iterator[Shape]:
-    for table in rows.iter_batches(batch_size=None, batch_format="pyarrow"):
+    for table in rows.iter_batches(batch_size=None, batch_format="pyarrow"):  # type: ignore[arg-type]
         yield from record.from_table(table)

@@ -49,7 +49,7 @@ def _trial(
         tune.report({"rung": rung, "fpd": score, "used": rung / rungs})
     if outcome(plan.trial, sweep).status in _SETTLED:
         return
-    warnings = []
+    warnings: list[str] = []
 
     def pass_on(report: Report) -> None:
         warnings.extend(filter(None, [report.warning]))

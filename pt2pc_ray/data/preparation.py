@@ -180,7 +180,8 @@ def _listed(source: Source, config: PrepareConfig) -> tuple[list[Item], dict[str
             skipped.append(Skipped(id=item.id, reason=f"it is listed in {where}."))
         else:
             items[item.id] = item
-            given |= {item.id: name for name in names}
+            if names:
+                given[item.id] = names[0]
     absent = listed.keys() - {item.id for item in source.items} - {shape.id for shape in skipped}
     skipped += [Skipped(id=id, reason="it is in a split list, but not in the source.") for id in absent]
     return list(items.values()), given, skipped

@@ -21,7 +21,7 @@ class Cloud:
     """A cloud with what its bounds need, worked out on first use."""
 
     def __init__(self, points: np.ndarray) -> None:
-        self.points = np.require(points, np.float32, "CW")
+        self.points = np.require(points, np.float32, ["C", "W"])
 
     @cached_property
     def buckets(self) -> tuple[np.ndarray, np.ndarray]:

@@ -26,7 +26,7 @@ def match_parts(tree: PartTree, cost: np.ndarray) -> tuple[list[int], list[int]]
         for side, (parent, first) in enumerate(((a, a_first), (b, b_first))):
             for child, leaf in parent.children_at(first):
                 groups[child.key][side].append((child, leaf))
-        total, pairs = 0.0, []
+        total, pairs = 0.0, list[tuple[int, int]]()
         for rows, columns in groups.values():
             options = [[match(*row, *column) for column in columns] for row in rows]
             for i, j in zip(*linear_sum_assignment([[option[0] for option in row] for row in options])):

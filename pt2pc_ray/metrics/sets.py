@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def search_over(kind: Kind, **sets: Clouds) -> tuple[Search, list[range]]:
     if kind != "chamfer" and len({len(cloud.points) for cloud in clouds}) > 1:
         raise InputError("EMD needs clouds of equal size.")
     ends = np.cumsum([0, *map(len, sets.values())])
-    return Search(kind, clouds), [range(start, stop) for start, stop in zip(ends, ends[1:])]
+    return Search(kind, clouds), [range(start, stop) for start, stop in pairwise(ends)]
 
 
 def nearest_rows(search: Search, queries: Sequence[int], candidates: range) -> np.ndarray:

@@ -25,10 +25,8 @@ class WholeGenerator(TreeGenerator):
 
 
 class ConditionedCritic(Critic):
-    reads_parts = False
-
     def __init__(self, sizes: TreeGanSizes, vocabulary: Vocabulary) -> None:
-        super().__init__()
+        super().__init__(sizes, vocabulary)
         self.whole_encoder = PointEncoder(sizes.whole_encoder, sizes.critic_width)
         self.encoder = TreeEncoder(vocabulary, sizes.tree_width, sizes.critic_width)
         # Without the hidden layer, the tree's term would cancel between real and fake.

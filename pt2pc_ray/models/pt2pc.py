@@ -89,8 +89,10 @@ class PartGenerator(TreeGenerator):
 class Critic(nn.Module):
     """A score a shape, from its tree, its parts [leaves, points, 3] and its whole cloud [shapes, points, 3]."""
 
-    reads_parts = True
     reads_whole = True
+
+    def __init__(self, sizes: TreeGanSizes, vocabulary: Vocabulary) -> None:
+        super().__init__()
 
     def forward(self, trees: TreeBatch, parts: Tensor, whole: Tensor) -> Tensor:
         raise NotImplementedError
@@ -100,7 +102,7 @@ class StructCritic(Critic):
     reads_whole = False
 
     def __init__(self, sizes: TreeGanSizes, vocabulary: Vocabulary) -> None:
-        super().__init__()
+        super().__init__(sizes, vocabulary)
         self.part_encoder = PointEncoder(sizes.part_encoder, sizes.critic_width)
         self.pool = ChildPool(sizes.critic_width, vocabulary.width, sizes.critic_width)
         self.struct_score = nn.Linear(sizes.critic_width, 1)

@@ -51,7 +51,7 @@ class TreeBatch:
 
     def top_down(self, roots: Tensor, step: Callable[[Tensor, Tensor], Tensor], inputs: Tensor) -> Tensor:
         """Each node's state is step(its parent's state, its inputs); `roots` stands in above level 0."""
-        states = []
+        states: list[Tensor] = []
         for level, own in enumerate(self.levels(inputs)):
             states.append(step(states[-1].index_select(0, self.parents[level]) if level else roots, own))
         return torch.cat(states)

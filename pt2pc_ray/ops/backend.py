@@ -44,13 +44,13 @@ def array(tensor: Tensor) -> np.ndarray:
 
 def to_device(values: np.ndarray, device: torch.device) -> Tensor:
     """Through pinned memory on a GPU, so that the host doesn't wait for the card."""
-    tensor = torch.from_numpy(np.require(values, requirements="CW"))
+    tensor = torch.from_numpy(np.require(values, requirements=["C", "W"]))
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
 def as_clouds(points: Any, name: str) -> Tensor:
     """[batch, n, 3] floats from a user's array or tensor, single or batched."""
-    clouds = points if isinstance(points, Tensor) else torch.from_numpy(np.require(points, requirements="CW"))
+    clouds = points if isinstance(points, Tensor) else torch.from_numpy(np.require(points, requirements=["C", "W"]))
     if clouds.ndim not in (2, 3) or clouds.shape[-1] != 3 or clouds.numel() == 0:
         raise InputError(f"{name} should be [points, 3] or [batch, points, 3], not {list(clouds.shape)}.")
     clouds = clouds if clouds.dtype == torch.float64 else clouds.float()

@@ -49,7 +49,7 @@ def _bounds(a: Tensor, b: Tensor) -> tuple[Tensor, ...]:
 def _auction(a: Tensor, b: Tensor) -> Tensor:
     """Upper and lower bounds, by an auction in which all free points bid at once."""
     n, price = len(a), torch.zeros_like(b[:, 0])
-    extent = float(torch.cat([a, b]).aminmax(dim=0).max.sub(torch.cat([a, b]).amin(0)).max())
+    extent = float((torch.cat([a, b]).amax(0) - torch.cat([a, b]).amin(0)).max())
     upper = (a - b).norm(dim=1).mean()
     lower, epsilon = upper * (n == 1), extent / 30
     while upper > lower * (1 + GAP) and epsilon > extent * 2e-5:
@@ -68,6 +68,10 @@ def _auction(a: Tensor, b: Tensor) -> Tensor:
 
 
 def _two_best(bidders: Tensor, b: Tensor, price: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    if backend(b) == "triton":
+        from pt2pc_ray.ops.gpu import nearest as gpu
+
+        return gpu.two_best(bidders, b, price)
     cost = torch.cdist(bidders, b, compute_mode="donot_use_mm_for_euclid_dist") + price
     values, index = cost.topk(2, largest=False)
     return index[:, 0], values[:, 0], values[:, 1]

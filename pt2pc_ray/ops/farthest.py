@@ -28,6 +28,10 @@ def farthest_ragged(points: Tensor, offsets: np.ndarray, n: int) -> Tensor:
     match backend(points):
         case "numba":
             return torch.from_numpy(cpu.farthest_ragged(array(points), offsets, n))
+        case "triton":
+            from pt2pc_ray.ops.gpu import farthest as gpu
+
+            return gpu.farthest_ragged(points.detach(), offsets, n)
         case _:
             return _portable(points.detach(), offsets, n)
 

@@ -51,6 +51,10 @@ def nearest(queries: Tensor, points: Tensor) -> Tensor:
     match backend(queries):
         case "numba":
             return torch.from_numpy(cpu_chamfer.nearest(array(queries.mT), array(points))).long()
+        case "triton":
+            from pt2pc_ray.ops.gpu import nearest as gpu
+
+            return gpu.nearest(queries, points)
         case _:  # by differences: the product form loses the digits that tell close points apart
             exact = "donot_use_mm_for_euclid_dist"
             return torch.cat([torch.cdist(q, p, compute_mode=exact).argmin(-1) for q, p in _chunks(queries, points)])

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 
 from pt2pc_ray.ops.backend import array, backend, search_dtype
 from pt2pc_ray.ops.cpu import pooled as cpu
+from pt2pc_ray.ops.cpu.winners import patchwise_winners
 
 Layers = Sequence[tuple[Tensor, Tensor]]  # weight [out, in] and bias [out]
 
@@ -42,18 +43,23 @@ def _hidden(rows: Tensor, layers: Layers, slope: float) -> Tensor:
 
 def _winners(points: Tensor, layers: Layers, slope: float, dtype: torch.dtype) -> Tensor:
     """[sets, channels]. The last bias and activation keep the order, so they are left out."""
-    sets, n, _ = points.shape
+    if backend(points) == "numba" and dtype == points.dtype:
+        return torch.from_numpy(patchwise_winners(array(points), [(array(w), array(b)) for w, b in layers], slope))
     layers = [layers[0], *((weight.to(dtype), bias.to(dtype)) for weight, bias in layers[1:])]
-    last = layers[-1][0]
-    winners = torch.empty(sets, len(last), dtype=torch.int32, device=points.device)
-    size = max(torch.get_num_threads(), 2**20 // (n * len(last))) if points.is_cpu else 2**28 // (n * len(last))
-    for some, out in zip(points.split(size), winners.split(size)):
-        values = F.linear(_hidden(some.flatten(0, 1), layers, slope).to(dtype), last).view(len(some), n, -1)
-        if backend(points) == "numba":
-            cpu.first_largest(array(values.to(points.dtype)), out.numpy())
-        else:
-            out.copy_(values.argmax(1))
-    return winners
+    last, n, found = layers[-1][0], points.shape[1], []
+    size = max(torch.get_num_threads(), (2**20 if points.is_cpu else 2**28) // (n * len(last)))
+    for some in points.split(size):
+        hidden = _hidden(some.flatten(0, 1), layers, slope).to(dtype).view(len(some), n, -1)
+        match backend(points):
+            case "numba":  # NumPy has no bfloat16, so the kernel compares bits
+                found.append(torch.from_numpy(cpu.first_largest(array(F.linear(hidden, last).view(torch.int16)))))
+            case "triton":
+                from pt2pc_ray.ops.gpu.winners import last_layer_winners
+
+                found.append(last_layer_winners(hidden, last))
+            case _:
+                found.append(F.linear(hidden, last).argmax(1))
+    return torch.cat(found)
 
 
 class _Derivative(torch.autograd.Function):

@@ -38,7 +38,7 @@ class ArchiveWriter:
     def append(self, arrays: dict[str, np.ndarray]) -> None:
         for name, array in arrays.items():
             if name not in self.spools:  # beside the output: the system's temporary folder may be memory
-                spool = tempfile.TemporaryFile(dir=None if self.file.scheme else self.file.parent.path)  # noqa: SIM115
+                spool: IO[bytes] = tempfile.TemporaryFile(dir=None if self.file.scheme else self.file.parent.path)  # noqa: SIM115
                 self.spools[name] = spool, array.dtype, array.shape[1:]
             spool, dtype, shape = self.spools[name]
             assert (array.dtype, array.shape[1:]) == (dtype, shape)

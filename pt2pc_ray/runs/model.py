@@ -174,9 +174,10 @@ class Model:
     def _replace(self, shapes: Shapes, subtree: str, z: np.ndarray) -> Shapes:
         _, tree, parts = self._editable(shapes)
         donors, chosen = self.decode(shapes.trees, z, shapes.points.shape[1]), editing.select(tree, subtree)
+        assert donors.parts is not None and donors.features is not None and shapes.features is not None
         mixed = (
             np.where(chosen[:, None, None], donors.parts, parts),
             np.where(chosen[:, None], donors.features, shapes.features),
-        )  # type: ignore[arg-type]
+        )
         leaves, features = (torch.from_numpy(array).flatten(0, 1) for array in mixed)
         return sampling.assemble(shapes.trees, leaves, shapes.points.shape[1], features)

@@ -52,7 +52,7 @@ class Learner:
         }
         self._parameters = [parameter for parameter in self.objective.parameters() if parameter.requires_grad]
         self._trained = {name: set(loss.parameters()) for name, loss in self.losses.items()}
-        self._averaged = [_floats(network) for network in (self.published, self.objective.network)]
+        self._averaged, self._latest = _floats(self.published), _floats(self.objective.network)
         self._logged: dict[str, list[Tensor]] = defaultdict(list)
         self.shard: list[Shape] = []
 
@@ -80,7 +80,7 @@ class Learner:
             self.optimisers[name].step()
             if config.average and self.objective.network in self.updates[name].modules:
                 decay = min(config.average, progress.step / (progress.step + 10))
-                torch._foreach_lerp_(*self._averaged, 1 - decay)
+                torch._foreach_lerp_(self._averaged, self._latest, 1 - decay)
         progress.step += 1
 
     def backward(self, name: str, batch: Batch) -> None:

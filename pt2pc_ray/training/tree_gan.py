@@ -1,6 +1,5 @@
 """WGAN-GP for the tree-conditioned models, with PT2PC's warm start."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import ClassVar
 
@@ -8,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pt2pc_ray.config.sizes import TreeGanSizes
 from pt2pc_ray.config.train import TrainConfig
 from pt2pc_ray.data.manifest import DataFacts
 from pt2pc_ray.data.shape import Shape
@@ -29,7 +27,6 @@ from pt2pc_ray.ops.cpu.farthest import farthest
 from pt2pc_ray.runs.checkpoints import Progress
 from pt2pc_ray.training.batch import Batch
 from pt2pc_ray.training.objective import Losses, Objective, Update, cosine, uniform
-from pt2pc_ray.trees.labels import Vocabulary
 
 BETAS = (0.5, 0.999)
 _WARM_QUERIES = 16
@@ -38,13 +35,13 @@ _WARM_QUERIES = 16
 class TreeGan(Objective):
     """A shape is a run of pieces [pieces, points, 3]: its parts, or for B-Whole one whole cloud."""
 
-    critic_type: ClassVar[Callable[[TreeGanSizes, Vocabulary], Critic]]
+    critic_type: ClassVar[type[Critic]]
     network: TreeGenerator
 
     def __init__(self, config: TrainConfig, facts: DataFacts) -> None:
         super().__init__(config, facts)
         self.sizes = self.network.sizes
-        self.critic = type(self).critic_type(self.sizes, facts.vocabulary)
+        self.critic = self.critic_type(self.sizes, facts.vocabulary)
         if config.he_init:
             he_initialise(self)
             if isinstance(self.network, PartGenerator):
@@ -127,7 +124,7 @@ class BWhole(TreeGan):
 
 class BPart(TreeGan):
     network_type = PartGenerator
-    critic_type: ClassVar[Callable[[TreeGanSizes, Vocabulary], Critic]] = ConditionedCritic
+    critic_type: ClassVar[type[Critic]] = ConditionedCritic
     network: PartGenerator
 
     @classmethod
@@ -161,7 +158,7 @@ class BPart(TreeGan):
 class Pt2pc(BPart):
     """Adds the warm start: a conditional VAE whose decoder is the generator."""
 
-    critic_type: ClassVar[Callable[[TreeGanSizes, Vocabulary], Critic]] = FullCritic
+    critic_type: ClassVar[type[Critic]] = FullCritic
 
     def __init__(self, config: TrainConfig, facts: DataFacts) -> None:
         super().__init__(config, facts)

@@ -8,6 +8,17 @@ from pt2pc_ray.errors import InputError, suggestion
 from pt2pc_ray.trees.tree import PartTree
 
 Fields = dict[str, Any]
+SCHEMA = {
+    "title": "PartTree",
+    "description": "A node. `name` may stand for `label`, and other keys are ignored.",
+    "type": "object",
+    "properties": {
+        "label": {"type": "string"},
+        "name": {"type": "string"},
+        "children": {"type": ["array", "null"], "items": {"$ref": "#"}},
+    },
+    "anyOf": [{"required": ["label"]}, {"required": ["name"]}],
+}
 
 
 def read_tree(content: Any, source: object) -> tuple[PartTree, list[Fields]]:

@@ -16,8 +16,26 @@ from tests.benchmarks import commands, geometry, networks, on_ray, readers
 from tests.support.here import prepare_here
 from tests.support.reference import reference_folder
 
-WITHOUT_RAY = [networks.cycle, networks.parts, networks.fpd, networks.pdgn, geometry.emd, geometry.chamfer, geometry.farthest, geometry.sets]
-DEFAULT = [*WITHOUT_RAY, readers.readers, readers.meshes, on_ray.ray_step, on_ray.workers, commands.generating, commands.scaling, commands.jobs]
+WITHOUT_RAY = [
+    networks.cycle,
+    networks.parts,
+    networks.fpd,
+    networks.pdgn,
+    geometry.emd,
+    geometry.chamfer,
+    geometry.farthest,
+    geometry.sets,
+]
+DEFAULT = [
+    *WITHOUT_RAY,
+    readers.readers,
+    readers.meshes,
+    on_ray.ray_step,
+    on_ray.workers,
+    commands.generating,
+    commands.scaling,
+    commands.jobs,
+]
 ROWS = {row.__name__: row for row in (*DEFAULT, commands.large)}
 
 
@@ -44,8 +62,14 @@ def main():
     if unknown := set(given.rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(unknown)}")
     device = torch.device(given.device)
-    name = torch.cuda.get_device_name() if given.device == "cuda" else torch.cpu.get_capabilities().get("cpu_name", platform.machine())
-    print(f"{name}, {torch.get_num_threads()} threads, {torch.backends.cpu.get_cpu_capability()}, torch {torch.__version__}, searches in {search_dtype(torch.zeros(1, device=device))}")
+    name = (
+        torch.cuda.get_device_name()
+        if given.device == "cuda"
+        else torch.cpu.get_capabilities().get("cpu_name", platform.machine())
+    )
+    print(
+        f"{name}, {torch.get_num_threads()} threads, {torch.backends.cpu.get_cpu_capability()}, torch {torch.__version__}, searches in {search_dtype(torch.zeros(1, device=device))}"
+    )
     with tempfile.TemporaryDirectory() as scratch:
         source = reference_folder() / "data/structurenet/chair_hier" if reference_folder() else "synthetic"
         dataset = Dataset(given.data) if given.data else prepare_here(source, Path(scratch) / "data")

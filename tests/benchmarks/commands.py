@@ -49,24 +49,45 @@ def generating(context):
     for format in ("ply", "obj", "glb"):
         timed(f"pt2pc generate -n 8 --format {format}", "generate", run, "--format", format, "--out", context.fresh())
     for n in (1000, 10_000):
-        timed(f"pt2pc generate -n {n}", "generate", run, "--tree", "chair(seat_single_surface, leg*4)", "-n", n, "--out", context.fresh())
+        timed(
+            f"pt2pc generate -n {n}",
+            "generate",
+            run,
+            "--tree",
+            "chair(seat_single_surface, leg*4)",
+            "-n",
+            n,
+            "--out",
+            context.fresh(),
+        )
     timed("pt2pc segment", "segment", segmenter, cloud)
     model = pt.load(run, str(context.device))
-    for name, tree, n in (("4 leaves", "chair(leg*4)", 16), ("40 leaves", FORTY_LEAVES, 16), ("4 leaves", "chair(leg*4)", 160)):
+    for name, tree, n in (
+        ("4 leaves", "chair(leg*4)", 16),
+        ("40 leaves", FORTY_LEAVES, 16),
+        ("4 leaves", "chair(leg*4)", 160),
+    ):
         line(f"Model.generate, {n} shapes of {name}", *alternating(lambda: model.generate(tree, n)))  # noqa: B023
 
 
 def scaling(context):
     """Steps of each model without Ray, on categories that nothing was tuned on too."""
-    others = {name: prepare_here("synthetic", context.fresh(), category=name, count=200) for name in ("cabinet", "lamp")}
+    others = {
+        name: prepare_here("synthetic", context.fresh(), category=name, count=200) for name in ("cabinet", "lamp")
+    }
     cases = [(model, "chairs", context.dataset, {}) for model in FAMILIES]
     cases += [("pt2pc", name, dataset, {}) for name, dataset in others.items()]
     cases += [("pt2pc", f"chairs, batch {size}", context.dataset, {"batch_size": size}) for size in (4, 128, 320)]
     for model, name, dataset, settings in cases:
         adversarial = {"warm_share": 0, "critic_head_start": 0} if model.startswith("pt2pc") else {}
-        history = read_history(train_here(dataset, context.fresh(), model=model, minutes=0.12, **adversarial, **settings))
+        history = read_history(
+            train_here(dataset, context.fresh(), model=model, minutes=0.12, **adversarial, **settings)
+        )
         first, last = history[0], history[-1]
-        line(f"small {model} step, {name}", Times(((last["seconds"] - first["seconds"]) / (last["step"] - first["step"]),)))
+        line(
+            f"small {model} step, {name}",
+            Times(((last["seconds"] - first["seconds"]) / (last["step"] - first["step"]),)),
+        )
 
 
 def jobs(context):
@@ -75,15 +96,48 @@ def jobs(context):
     timed("pt2pc train, 20 steps", "train", "--data", data, "--out", run, "--steps", 20)
     scorers = {model: context.fresh() for model in ("pointnet", "hierinsseg")}
     for model in list(FAMILIES)[1:]:
-        timed(f"pt2pc train --model {model}, 20 steps", "train", "--data", data, "--model", model, "--steps", 20, "--out", scorers.get(model) or context.fresh())
-    timed("pt2pc sweep, 2 trials of 20 steps", "sweep", "--data", data, "--out", context.fresh(), "--n-critic", 1, 2, "--steps", 20, "--pointnet", scorers["pointnet"])
+        timed(
+            f"pt2pc train --model {model}, 20 steps",
+            "train",
+            "--data",
+            data,
+            "--model",
+            model,
+            "--steps",
+            20,
+            "--out",
+            scorers.get(model) or context.fresh(),
+        )
+    timed(
+        "pt2pc sweep, 2 trials of 20 steps",
+        "sweep",
+        "--data",
+        data,
+        "--out",
+        context.fresh(),
+        "--n-critic",
+        1,
+        2,
+        "--steps",
+        20,
+        "--pointnet",
+        scorers["pointnet"],
+    )
     evaluations = {
         "fpd, 1,000": ["--metrics", "fpd", "--samples", 1000, "--pointnet", scorers["pointnet"]],
         "fpd, 10,000": ["--metrics", "fpd", "--pointnet", scorers["pointnet"]],
         "his, 10,000": ["--metrics", "his", "--samples", 10_000, "--hierinsseg", scorers["hierinsseg"]],
         "by Chamfer": ["--metrics", "jsd", "mmd-cd", "cov-cd", "1nna-cd", "copy-ratio", "placement", "spread"],
         "by EMD": ["--metrics", "mmd-emd", "cov-emd", "1nna-emd"],
-        "coverage and diversity, 4 trees": ["--metrics", "shape-cov", "part-cov", "shape-div", "part-div", "--max-trees", 4],
+        "coverage and diversity, 4 trees": [
+            "--metrics",
+            "shape-cov",
+            "part-cov",
+            "shape-div",
+            "part-div",
+            "--max-trees",
+            4,
+        ],
     }
     for name, options in evaluations.items():
         timed(f"pt2pc evaluate, {name}", "evaluate", run, "--out", context.fresh(), *options)
@@ -93,4 +147,15 @@ def large(context):
     for count in (5_000, 50_000):
         data = context.fresh()
         timed(f"pt2pc prepare synthetic, {count:,} shapes", "prepare", "synthetic", "--count", count, "--out", data)
-        timed(f"pt2pc train on them, 2 workers, 20 steps", "train", "--data", data, "--out", context.fresh(), "--steps", 20, "--workers", 2)  # noqa: F541
+        timed(
+            "pt2pc train on them, 2 workers, 20 steps",
+            "train",
+            "--data",
+            data,
+            "--out",
+            context.fresh(),
+            "--steps",
+            20,
+            "--workers",
+            2,
+        )

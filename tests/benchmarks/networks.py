@@ -77,12 +77,17 @@ class Twin:
         self.d = plain.Critic(len(labels) + 1, bucket_sampler).to(self.device)
         self.optimisers = [torch.optim.Adam(network.parameters(), 1e-4, (0.5, 0.999)) for network in (self.d, self.g)]
         self.batch = [
-            (plain.Template(group[0].tree, labels).to(self.device), torch.tensor(np.stack([s.parts for s in group]), device=self.device))
+            (
+                plain.Template(group[0].tree, labels).to(self.device),
+                torch.tensor(np.stack([s.parts for s in group]), device=self.device),
+            )
             for group in paper_batch(context.dataset)
         ]
 
     def groups(self):
-        return [(*group, torch.randn(3, 256, device=self.device), torch.rand(3, device=self.device)) for group in self.batch]
+        return [
+            (*group, torch.randn(3, 256, device=self.device), torch.rand(3, device=self.device)) for group in self.batch
+        ]
 
     def critic(self):
         self.d.requires_grad_(True)
@@ -109,7 +114,9 @@ def cycle(context):
     leaves = sum(shape.tree.leaf_count for shape in ours.learner.shard)
     for _ in range(3):
         ours.critic(), ours.generator()
-    a, b, c, d = alternating(ours.critic, twin.critic, ours.generator, twin.generator, repeats=context.repeats, warm=False)
+    a, b, c, d = alternating(
+        ours.critic, twin.critic, ours.generator, twin.generator, repeats=context.repeats, warm=False
+    )
     line(f"critic step, 18 shapes, {leaves} leaves", a, b, "twin")
     line("generator step", c, d, "twin")
     line("cycle: 10 critic steps and 1 generator step", a * 10 + c, b * 10 + d, "twin", "12x")
@@ -118,21 +125,33 @@ def cycle(context):
     # A dense winner search over real, fake and mixed shapes in each critic step, and over fake ones once more.
     operations = 31 * 2 * (leaves * 1000 * (64 * 128 + 128 * 128 + 128 * 256) + 18 * 2048 * (64 * 128 + 128 * 1024))
     floor = operations / rate
-    print(f"  a dense search alone needs {floor:.2f} s at the measured {rate / 1e9:.0f} GFLOP/s; the cycle is {(a * 10 + c).median / floor:.2f} times that")
+    print(
+        f"  a dense search alone needs {floor:.2f} s at the measured {rate / 1e9:.0f} GFLOP/s; the cycle is {(a * 10 + c).median / floor:.2f} times that"
+    )
     mine, theirs = (peak_bytes(_both_steps, kind, context) for kind in (Ours, Twin))
-    print(f"  peak memory {mine / 2**20:,.0f} MiB, twin {theirs / 2**20:,.0f} MiB: {mine / theirs:.2f} of it (target 0.33)")
+    print(
+        f"  peak memory {mine / 2**20:,.0f} MiB, twin {theirs / 2**20:,.0f} MiB: {mine / theirs:.2f} of it (target 0.33)"
+    )
 
 
 def parts(context):
     ours, twin = Ours(context), Twin(context)
-    line("generating parts, 18 shapes", *alternating(ours.generate, twin.generate, repeats=context.repeats), "twin", "15x")
+    line(
+        "generating parts, 18 shapes",
+        *alternating(ours.generate, twin.generate, repeats=context.repeats),
+        "twin",
+        "15x",
+    )
 
 
 def fpd(context):
     """Generating, thinning and features in one process; the twin gets one tree at a time, as it needs."""
     ours, twin, labels = Ours(context).learner.objective.network, Twin(context), context.dataset.manifest.labels
     trees = sampling.training_trees(context.dataset.facts(), 200, 0)
-    pointnet, twin_pointnet = PointNet({}, DataFacts(classes=["a", "b"])).to(context.device).eval(), plain.FpdPointNet().to(context.device).eval()
+    pointnet, twin_pointnet = (
+        PointNet({}, DataFacts(classes=["a", "b"])).to(context.device).eval(),
+        plain.FpdPointNet().to(context.device).eval(),
+    )
 
     def fast():
         for start in range(0, 200, 16):
@@ -152,7 +171,10 @@ def fpd(context):
 
 def pdgn(context, batch=4):
     config = resolve({"model": "pdgn", "preset": "paper", "recipe": "paper", "batch_size": batch})
-    learner, shapes = Learner(Pdgn, config, DataFacts(), Team(device=context.device)), context.dataset.shapes("val", 0)[:batch]
+    learner, shapes = (
+        Learner(Pdgn, config, DataFacts(), Team(device=context.device)),
+        context.dataset.shapes("val", 0)[:batch],
+    )
     generator, critics = plain_pdgn.Generator().to(context.device), plain_pdgn.discriminators().to(context.device)
     released.load_released(learner.objective.network, generator.state_dict(), released.PDGN, "twin")
     optimisers = [torch.optim.Adam(network.parameters(), 1e-4, (0.5, 0.999)) for network in (critics, generator)]
@@ -168,4 +190,9 @@ def pdgn(context, batch=4):
         _update(optimisers[1], plain_pdgn.generator_loss(generator, critics.requires_grad_(False), noise(batch)))
 
     fast()
-    line(f"PDGN training step, batch {batch}", *alternating(fast, slow, repeats=context.repeats, warm=False), "twin", "3x")
+    line(
+        f"PDGN training step, batch {batch}",
+        *alternating(fast, slow, repeats=context.repeats, warm=False),
+        "twin",
+        "3x",
+    )

@@ -19,11 +19,23 @@ def ray_step(context):
     cores = torch.get_num_threads()
     here = _step_seconds(train_here(context.dataset, context.fresh(), **settings))
     on_ray = _step_seconds(pt.train(context.dataset, context.fresh(), cpus_per_worker=cores, device="cpu", **settings))
-    line("a small step through Ray Train", on_ray, against=f"without Ray {here}: {on_ray.median / here.median - 1:+.0%}", target="within 5%")
+    line(
+        "a small step through Ray Train",
+        on_ray,
+        against=f"without Ray {here}: {on_ray.median / here.median - 1:+.0%}",
+        target="within 5%",
+    )
 
 
 def workers(context):
-    settings = {"preset": "paper", "recipe": "paper", "cpus_per_worker": 1, "steps": 29, "n_critic": 30, "device": "cpu"}
+    settings = {
+        "preset": "paper",
+        "recipe": "paper",
+        "cpus_per_worker": 1,
+        "steps": 29,
+        "n_critic": 30,
+        "device": "cpu",
+    }
     times = []
     for count in (2, 1):
         history = read_history(pt.train(context.dataset, context.fresh(), workers=count, **settings))

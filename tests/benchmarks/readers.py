@@ -33,10 +33,16 @@ def _trimesh_loop(folder):
 def meshes(context, count=800):
     """Ray's start-up is included, so the source is the few shapes at hand, linked many times."""
     folder = context.scratch / "many meshes"
-    few = reference_folder() / "data/partnet" if reference_folder() else layouts.partnet(context.scratch / "few meshes", 8)
+    few = (
+        reference_folder() / "data/partnet"
+        if reference_folder()
+        else layouts.partnet(context.scratch / "few meshes", 8)
+    )
     folder.mkdir()
     for n, shape in enumerate(sorted(few.iterdir()) * (count // 8)):
         (folder / str(n)).symlink_to(shape)
-    ours, peer = alternating(lambda: pt.prepare(folder, context.fresh()), lambda: _trimesh_loop(folder), repeats=1, warm=False)
+    ours, peer = alternating(
+        lambda: pt.prepare(folder, context.fresh()), lambda: _trimesh_loop(folder), repeats=1, warm=False
+    )
     line(f"prepare, {count} shapes of raw meshes", ours, peer, "serial trimesh loop", "2x")
     shutil.rmtree(folder)

@@ -32,7 +32,13 @@ class Times:
         return Times(tuple(a + b for a, b in zip(self.runs, other.runs)))
 
     def __str__(self):
-        value = f"{self.median * 1000:.3g} ms" if self.median < 1 else f"{self.median:,.1f} s" if self.median > 10 else f"{self.median:.2f} s"
+        value = (
+            f"{self.median * 1000:.3g} ms"
+            if self.median < 1
+            else f"{self.median:,.1f} s"
+            if self.median > 10
+            else f"{self.median:.2f} s"
+        )
         return f"{value} ±{(max(self.runs) - min(self.runs)) / 2 / self.median:.0%}" if len(self.runs) > 1 else value
 
 

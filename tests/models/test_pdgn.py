@@ -13,7 +13,11 @@ from tests.support.reference import reference, relative, seeded_weights
 
 def pair(seeded):
     torch.manual_seed(0)
-    ours, generator, critics = Pdgn(resolve({"model": "pdgn", "recipe": "paper"}), DataFacts()), plain.Generator(), plain.discriminators()
+    ours, generator, critics = (
+        Pdgn(resolve({"model": "pdgn", "recipe": "paper"}), DataFacts()),
+        plain.Generator(),
+        plain.discriminators(),
+    )
     if seeded:
         for twin, name in zip([generator, *critics], ["generator", *(f"discriminator_{n}" for n in range(1, 5))]):
             twin.load_state_dict(twin.state_dict() | seeded_weights(f"pdgn_{name}"))

@@ -35,7 +35,10 @@ def pair(labels, generator_state=None, critic_state=None, dtype=torch.float64):
 
 
 def conformance_case(name, dtype):
-    vectors, labels = np.load(reference("conformance/pt2pc.npz")), read_label_list(reference("data/part_semantics/Chair.txt"))
+    vectors, labels = (
+        np.load(reference("conformance/pt2pc.npz")),
+        read_label_list(reference("data/part_semantics/Chair.txt")),
+    )
     state = seeded_weights("pt2pc_generator") | {"base_pc": torch.tensor(vectors["base_pc"]).float().view(-1, 3)}
     case = {key.split("/", 1)[1]: torch.tensor(vectors[key]) for key in vectors if key.startswith(f"{name}/")}
     tree = PartTree.load(reference(f"data/pt2pc_samples/{CASES[name]}"))
@@ -64,8 +67,16 @@ def test_the_critic_matches_the_authors(name):
     struct, whole = ours.critic.struct(batch.trees, parts), ours.critic.whole(take_points(parts, index))
     penalty = ours.gradient_penalty(batch, parts)
     weights = [encoder.layers[0].weight for encoder in (ours.critic.part_encoder, ours.critic.whole_encoder)]
-    found = [struct, whole, *torch.autograd.grad((struct + whole).sum(), parts), penalty, *torch.autograd.grad(penalty.mean(), weights)]
-    expected = [case[key] for key in ("score_struct", "score_whole", "input_grad", "penalty")] + first_layer_gradients(case)
+    found = [
+        struct,
+        whole,
+        *torch.autograd.grad((struct + whole).sum(), parts),
+        penalty,
+        *torch.autograd.grad(penalty.mean(), weights),
+    ]
+    expected = [case[key] for key in ("score_struct", "score_whole", "input_grad", "penalty")] + first_layer_gradients(
+        case
+    )
     assert max(map(relative, found, expected)) < 1e-6
 
 
@@ -75,7 +86,10 @@ def test_the_float32_critic_matches_given_the_sampling(monkeypatch):
     parts = case["points"].float()
     batch = Batch([Shape("", None, np.zeros((1, 3)), tree)] * 2, ours.facts, parts)
     whole = torch.stack([own.view(-1, 3)[index.long()] for own, index in zip(parts, case["fps_index"])])
-    assert relative(ours.critic(batch.trees, parts.flatten(0, 1), whole), case["score_struct"] + case["score_whole"]) < 1e-5
+    assert (
+        relative(ours.critic(batch.trees, parts.flatten(0, 1), whole), case["score_struct"] + case["score_whole"])
+        < 1e-5
+    )
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -84,8 +98,15 @@ def test_the_twins_critic_matches_the_authors(name):
     parts = case["points"].double().requires_grad_()
     scores, penalty = critic.scores(template, parts), plain.penalty(critic, template, parts)
     weights = [critic.part_encoder.conv1.weight, critic.pointnet_encoder.conv1.weight]
-    found = [*scores, *torch.autograd.grad(sum(scores).sum(), parts), penalty, *torch.autograd.grad(penalty.mean(), weights)]
-    expected = [case[key] for key in ("score_struct", "score_whole", "input_grad", "penalty")] + first_layer_gradients(case)
+    found = [
+        *scores,
+        *torch.autograd.grad(sum(scores).sum(), parts),
+        penalty,
+        *torch.autograd.grad(penalty.mean(), weights),
+    ]
+    expected = [case[key] for key in ("score_struct", "score_whole", "input_grad", "penalty")] + first_layer_gradients(
+        case
+    )
     assert max(map(relative, found, expected)) < 1e-6
 
 
@@ -109,7 +130,10 @@ def test_both_steps_match_the_twin_on_mixed_trees(source, request):
     z, alpha = torch.randn(len(shapes), 256).double(), torch.rand(len(shapes)).double()
     exact = [Shape(s.id, None, s.points, s.tree, s.parts.astype(np.float64)) for s in shapes]
     batch = Batch([ours.prepare(shape) for shape in exact], ours.facts, z)
-    groups = [(plain.Template(s.tree, labels, torch.float64), torch.tensor(s.parts)[None], z[[n]], alpha[[n]]) for n, s in enumerate(exact)]
+    groups = [
+        (plain.Template(s.tree, labels, torch.float64), torch.tensor(s.parts)[None], z[[n]], alpha[[n]])
+        for n, s in enumerate(exact)
+    ]
     steps = [
         (lambda: ours.critic_losses(batch, z, alpha), plain.critic_loss, ours.critic, critic, released.CRITIC),
         (lambda: ours.generator_losses(batch, z), plain.generator_loss, ours.network, generator, released.GENERATOR),

@@ -50,7 +50,11 @@ def test_emd_is_within_its_certificate(device, kind):
     a, b = cloud(0, 24, kind), cloud(1, 24, kind)
     exact = ot.emd2([], [], cdist(a, b))
     assert ops.emd(a, b, exact=True) == pytest.approx(exact, rel=1e-6)
-    assert exact * (1 - 1e-5) <= float(ops.emd(torch.tensor(a, device=device), torch.tensor(b, device=device))) <= exact * 1.01
+    assert (
+        exact * (1 - 1e-5)
+        <= float(ops.emd(torch.tensor(a, device=device), torch.tensor(b, device=device)))
+        <= exact * 1.01
+    )
 
 
 @given(st.integers(0, 999), st.integers(1, 300), st.sampled_from(KINDS), st.sampled_from(KINDS))
@@ -90,7 +94,12 @@ def test_arrays_and_tensors_single_or_batched():
 
 @pytest.mark.parametrize(
     ("a", "message"),
-    [(np.zeros((5, 2)), r"\[points, 3\]"), (np.full((5, 3), np.nan), "NaN"), (np.zeros((0, 3)), "should be"), (np.zeros((4, 3)), "equal size")],
+    [
+        (np.zeros((5, 2)), r"\[points, 3\]"),
+        (np.full((5, 3), np.nan), "NaN"),
+        (np.zeros((0, 3)), "should be"),
+        (np.zeros((4, 3)), "equal size"),
+    ],
 )
 def test_bad_clouds_are_named(a, message):
     with pytest.raises(InputError, match=message):

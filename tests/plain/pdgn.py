@@ -83,7 +83,13 @@ class Generator(nn.Module):
         self.fc1 = nn.Sequential(*linear_unit(128, 4096))
         for n, inputs in enumerate((544, 576, 640, 512), 1):
             self.add_module(f"bilateral{n}", Block(16 << n, n == 1, n == 4))
-            layers = nn.Conv1d(inputs, 256, 1), nn.LeakyReLU(), nn.Conv1d(256, 64, 1), nn.LeakyReLU(), nn.Conv1d(64, 3, 1)
+            layers = (
+                nn.Conv1d(inputs, 256, 1),
+                nn.LeakyReLU(),
+                nn.Conv1d(256, 64, 1),
+                nn.LeakyReLU(),
+                nn.Conv1d(64, 3, 1),
+            )
             self.add_module(f"mlp{n}", nn.Sequential(*layers))
 
     def forward(self, z):
@@ -99,8 +105,12 @@ class Generator(nn.Module):
 class Discriminator(nn.Module):
     def __init__(self, encoder, head):
         super().__init__()
-        self.fc1 = nn.Sequential(*(m for a, b in pairwise((3, *encoder)) for m in unit(nn.Conv1d(a, b, 1), nn.BatchNorm1d(b))))
-        self.mlp = nn.Sequential(*[m for a, b in pairwise((encoder[-1], *head, 1)) for m in (nn.Linear(a, b), nn.LeakyReLU())][:-1])
+        self.fc1 = nn.Sequential(
+            *(m for a, b in pairwise((3, *encoder)) for m in unit(nn.Conv1d(a, b, 1), nn.BatchNorm1d(b)))
+        )
+        self.mlp = nn.Sequential(
+            *[m for a, b in pairwise((encoder[-1], *head, 1)) for m in (nn.Linear(a, b), nn.LeakyReLU())][:-1]
+        )
 
     def forward(self, points):
         return self.mlp(self.fc1(points.mT).max(2).values)[:, 0]

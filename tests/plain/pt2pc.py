@@ -142,7 +142,9 @@ class Critic(nn.Module):
                 return next(leaves)
             return self.children_encoder([torch.cat([encode(c), c.s.expand(len(parts), -1)], 1) for c in node.children])
 
-        return self.mlp1(encode(template))[:, 0], self.mlp2(self.pointnet_encoder(downsample(parts, self.sampler)))[:, 0]
+        return self.mlp1(encode(template))[:, 0], self.mlp2(self.pointnet_encoder(downsample(parts, self.sampler)))[
+            :, 0
+        ]
 
     def forward(self, template, parts):
         return sum(self.scores(template, parts))

@@ -84,7 +84,9 @@ class Head:
         words += [f"--dashboard-agent-listen-port={free_port()}", "--min-worker-port=0", "--max-worker-port=0"]
         words.append("--object-store-memory=500000000")
         with log.open("w") as output:
-            process = subprocess.Popen(words, env=environment | {"PYTHONUNBUFFERED": "1"}, cwd=cwd, stdout=output, stderr=output)
+            process = subprocess.Popen(
+                words, env=environment | {"PYTHONUNBUFFERED": "1"}, cwd=cwd, stdout=output, stderr=output
+            )
         self.nodes.append(process)
         wait_until(lambda: "--block" in log.read_text() or process.poll() is not None)
         assert process.poll() is None, log.read_text()
@@ -104,7 +106,14 @@ class Head:
 
     def start(self, *words):
         """A pt2pc command that attaches to this cluster."""
-        return subprocess.Popen(command(*words), env=self.environment, cwd=self.cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        return subprocess.Popen(
+            command(*words),
+            env=self.environment,
+            cwd=self.cwd,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
 
     def __enter__(self):
         return self

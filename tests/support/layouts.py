@@ -79,8 +79,13 @@ def release(folder, n):
         trees = folder / "stats" / "part_trees" / f"Chair_all_no_other_less_than_10_parts-{split}"
         write(trees / "info.txt", "".join(f"{id}\n" for id, _ in shapes))
         for number, (id, root) in enumerate(shapes):
-            write(trees / f"pt-{number}" / "template.json", json.dumps(nested(root, lambda p, _: {"label": p.label}, count(0, 10))))
-            write(trees / f"pt-{number}" / f"{id}.txt", "".join(f"{10 * row} {row}\n" for row in range(len(every(root)))))
+            write(
+                trees / f"pt-{number}" / "template.json",
+                json.dumps(nested(root, lambda p, _: {"label": p.label}, count(0, 10))),
+            )
+            write(
+                trees / f"pt-{number}" / f"{id}.txt", "".join(f"{10 * row} {row}\n" for row in range(len(every(root))))
+            )
     return folder
 
 

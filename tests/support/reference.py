@@ -24,13 +24,17 @@ def reference(path=""):
 def seeded_weights(network):
     """A state dict under the released names."""
     return {
-        t["name"]: torch.from_numpy((np.random.RandomState(t["seed"]).standard_normal(t["shape"]) * t["std"] + t["mean"]).astype("float32"))
+        t["name"]: torch.from_numpy(
+            (np.random.RandomState(t["seed"]).standard_normal(t["shape"]) * t["std"] + t["mean"]).astype("float32")
+        )
         for t in json.loads(reference("conformance/weights.json").read_text())[network]
     }
 
 
 def relative(found, expected):
-    found, expected = (np.asarray(x.detach().cpu() if isinstance(x, torch.Tensor) else x, np.float64) for x in (found, expected))
+    found, expected = (
+        np.asarray(x.detach().cpu() if isinstance(x, torch.Tensor) else x, np.float64) for x in (found, expected)
+    )
     return np.linalg.norm(found.reshape(expected.shape) - expected) / max(np.linalg.norm(expected), 1e-300)
 
 

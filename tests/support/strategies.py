@@ -5,7 +5,11 @@ from pt2pc_ray.trees.tree import PartTree
 
 def trees(labels=("a", "b", "leg_2", "é")):
     label = st.sampled_from(labels)
-    grown = st.recursive(label.map(PartTree), lambda below: st.builds(PartTree, label, st.lists(below, min_size=1, max_size=4).map(tuple)), max_leaves=14)
+    grown = st.recursive(
+        label.map(PartTree),
+        lambda below: st.builds(PartTree, label, st.lists(below, min_size=1, max_size=4).map(tuple)),
+        max_leaves=14,
+    )
     return grown
 
 

@@ -38,7 +38,9 @@ def read_obj(file: Path) -> tuple[np.ndarray, np.ndarray]:
             raise InputError("a face names vertex 0, and OBJ counts from 1")
         if (corners < 0).any():  # relative to the vertices before that face
             starts = [[match.start() for match in pattern.finditer(text)] for pattern in (_VERTEX, _FACE)]
-            corners = np.where(corners < 0, corners + 1 + np.repeat(np.searchsorted(*starts), sizes + 1), corners)
+            corners = np.where(
+                corners < 0, corners + 1 + np.repeat(np.searchsorted(starts[0], starts[1]), sizes + 1), corners
+            )
         fan = np.maximum(sizes - 2, 0)
         first = np.repeat(ends - sizes, fan)
         second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(fan) - fan, fan)

@@ -35,7 +35,8 @@ def find(path: Path) -> Source | None:
 def _read(row_map: Path, template: Path, geo: Path, rng: np.random.Generator) -> Geometry:
     tree, objects = read_tree(read_json(template), template)
     with reading(row_map):
-        rows = {int(node): int(row) for node, row in (l.split() for l in read_text(row_map).splitlines() if l.strip())}
+        pairs = filter(None, map(str.split, read_text(row_map).splitlines()))
+        rows = {int(node): int(row) for node, row in pairs}
         leaves = [fields.get("id") for node, fields in zip(tree.nodes, objects) if not node.tree.children]
         if missing := [leaf for leaf in leaves if not isinstance(leaf, int) or leaf not in rows]:
             raise InputError(f"it gives no row for the template's node {missing[0]}")

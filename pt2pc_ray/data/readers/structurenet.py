@@ -63,9 +63,9 @@ def stored_parts(file: Path, rows: Sequence[Any], rng: np.random.Generator) -> l
 def _sample_box(leaf: dict[str, Any], rng: np.random.Generator) -> np.ndarray:
     values = leaf.get("box")
     numbers = isinstance(values, list) and len(values) == 12 and all(isinstance(v, int | float) for v in values)
-    if not numbers or not np.isfinite(values := np.array(values, np.float64)).all():
+    if not numbers or not np.isfinite(np.array(values, np.float64)).all():
         raise InputError(f"the leaf '{leaf.get('label')}' needs a 'box' of 12 finite numbers")
-    centre, sides, x, y = values.reshape(4, 3)
+    centre, sides, x, y = np.array(values, np.float64).reshape(4, 3)
     edges = np.stack([x, y, np.cross(x, y)]) * sides[:, None]
     if not areas(triangles := box(centre, edges)).any():  # two sides of 0 leave a line
         return centre + rng.uniform(-0.5, 0.5, (PART_POINTS, 3)) @ edges

@@ -1,5 +1,7 @@
 """Synthetic table, floor and ceiling lamps."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from pt2pc_ray.data.synthetic.solids import Dice, Part, beam, group, lathe
@@ -67,7 +69,7 @@ def _standing(dice: Dice) -> Part:
         return group("table_or_floor_lamp", [*parts, group("lamp_unit", [heads.at(top)])])
     for out in _around(units, dice.between(0.22, 0.36)):
         joints = [top, top + out + rise] if bars == 1 else [top, top + out, top + out + rise]
-        arm = group("lamp_arm", [beam("lamp_arm_straight_bar", a, b, 0.02) for a, b in zip(joints, joints[1:])])
+        arm = group("lamp_arm", [beam("lamp_arm_straight_bar", a, b, 0.02) for a, b in pairwise(joints)])
         parts.append(group("lamp_unit", [arm, heads.at(joints[-1])]))
     return group("table_or_floor_lamp", parts)
 

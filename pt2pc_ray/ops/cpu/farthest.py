@@ -68,5 +68,5 @@ def farthest_ragged(points: np.ndarray, offsets: np.ndarray, n: int) -> np.ndarr
 def farthest(points: np.ndarray, n: int) -> np.ndarray:
     """[n] indices into one cloud."""
     picks = np.empty(n, np.int64)
-    _sample(np.require(points, requirements="CW"), picks, np.dtype(f"i{points.itemsize}"))
+    _sample(np.require(points, requirements=["C", "W"]), picks, np.dtype(f"i{points.itemsize}"))
     return picks

@@ -6,18 +6,19 @@ from numba import prange
 from pt2pc_ray.ops.cpu.jit import parallel_kernel
 
 
-@parallel_kernel(fastmath=True)
-def first_largest(values: np.ndarray, out: np.ndarray) -> None:
-    """out[s, c] = the first p with the largest values[s, p, c]."""
-    for s in prange(len(values)):
-        best, index = values[s, 0].copy(), out[s]
-        index[:] = 0
-        for p in range(1, values.shape[1]):
-            row, name = values[s, p], np.int32(p)
+@parallel_kernel()
+def first_largest(bits: np.ndarray) -> np.ndarray:
+    """[sets, channels]: the first p with the largest of the bfloat16 values [sets, p, channels], given as int16."""
+    out = np.zeros((len(bits), bits.shape[2]), np.int32)
+    for s in prange(len(bits)):
+        best, index = np.full(bits.shape[2], -(2**15), np.int32), out[s]
+        for p in range(bits.shape[1]):
+            row, name = bits[s, p], np.int32(p)
             for c in range(len(best)):
-                value, most = row[c], best[c]
-                index[c] = max(index[c], name if value > most else np.int32(0))
-                best[c] = max(most, value)
+                value = np.int32(row[c] ^ (row[c] >> 15 & 0x7FFF))  # negative floats order against their bits
+                index[c] = max(index[c], name if value > best[c] else np.int32(0))
+                best[c] = max(best[c], value)
+    return out
 
 
 @parallel_kernel()
