@@ -46,11 +46,13 @@ class _AlongTour(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, leaves: Tensor, points: Tensor, *tensors: Tensor) -> Tensor:
         ctx.save_for_backward(leaves, points, *tensors)
-        weights, terms = CubeWeights(*tensors), array(leaves)
-        layers = (weights.first.T, weights.second.T, weights.second_bias, weights.third)
-        order = _tour(array(points.float()).tobytes())
-        parts = cpu.decode(terms, array(points), order, *map(array, layers), terms.dtype.type(SLOPE))
-        return torch.from_numpy(parts).add_(weights.third_bias)
+        weights, order = CubeWeights(*tensors), _tour(array(points.float()).tobytes())
+        for_point = (SLOPE * weights.second @ weights.first).T.expand(len(leaves), -1, -1)
+        all_off = torch.cat([for_point, F.linear(SLOPE * leaves, weights.second, weights.second_bias)[:, None]], 1)
+        arrays = map(array, (weights.first.T, weights.second, all_off, weights.third))
+        return torch.from_numpy(cpu.decode(array(leaves), array(points), order, *arrays, SLOPE)).add_(
+            weights.third_bias
+        )
 
     @staticmethod
     @torch.autograd.function.once_differentiable

@@ -96,7 +96,7 @@ def check_workers(config: TrainConfig, kind: type[Objective], shapes: int) -> No
 def is_finished(folder: Location, wanted: RunManifest, budget_given: bool) -> bool:
     """Whether `folder` already holds the whole of this run. One that can't be resumed as it is, is an error."""
     held = RunManifest.claim(folder)
-    if not held or not (checkpoint := checkpoints.latest(folder)):
+    if not held or not (checkpoint := checkpoints.latest(folder, (checkpoints.WEIGHTS, checkpoints.STATE))):
         return False
     old, new = (
         m.config.model_dump(mode="json", exclude={*BUDGET, *OPERATIONAL}) | {"--from": m.started_from}

@@ -7,7 +7,7 @@ import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pt2pc_ray import InputError, metrics, ops
+from pt2pc_ray import InputError, ops
 from pt2pc_ray.data.readers.geometry_files import read_cloud, read_obj
 from pt2pc_ray.data.surfaces import CUBE, areas, sample_surface
 from tests.support import layouts
@@ -210,7 +210,8 @@ def test_meshes_boxes_and_points_agree_on_real_chairs(real_chairs, tmp_path):
     assert len(meshes) == 8
     for other in (from_points, next(real_chairs.read(["37790"]))):
         assert meshes[other.id].tree == other.tree
-        assert metrics.spread(meshes[other.id].parts, other.parts) < 0.06  # leaf by leaf, in stored order
+        middles = [(shape.parts.min(1) + shape.parts.max(1)) / 2 for shape in (meshes[other.id], other)]
+        assert np.linalg.norm(middles[0] - middles[1], axis=1).max() < 0.06  # leaf by leaf, in stored order
 
 
 def test_the_real_cabinet_needs_more_children(tmp_path):

@@ -28,9 +28,11 @@ def test_a_pt2pc_checkpoint_reproduces_the_vectors_and_fine_tunes(cli, chairs, t
         relative(pt.load(tmp_path / "run").generate(tree, z=vectors["data-7/z"]).parts, vectors["data-7/points"]) < 1e-5
     )
     tuned = pt.load(
-        train_here(chairs, tmp_path / "tuned", start_from=tmp_path / "run", steps=1, n_critic=1, batch_size=1)
+        train_here(
+            chairs, tmp_path / "tuned", start_from=tmp_path / "run", steps=1, n_critic=1, rate=1e-6, batch_size=1
+        )
     )
-    assert 0 < relative(tuned.generate(tree, z=vectors["data-7/z"]).parts, vectors["data-7/points"]) < 0.5
+    assert 0 < relative(tuned.generate(tree, z=vectors["data-7/z"]).parts, vectors["data-7/points"]) < 0.05
     assert tuned.manifest.data.fingerprints is None
 
 

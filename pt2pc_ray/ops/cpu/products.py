@@ -3,42 +3,30 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from pt2pc_ray.ops.cpu.jit import kernel
+from pt2pc_ray.ops.cpu.vectors import COLUMNS, Vectors
 
-ROWS, COLUMNS = 4, 16  # a block of the result, which stays in registers
+ROWS = 4  # of a block of the result, which stays in registers
 
 
 @intrinsic
 def _block(_: Any, a: Any, b: Any, out: Any, row: Any, column: Any, depth: Any) -> Any:
-    """out[row:row + ROWS, column:column + COLUMNS] = a[those rows, :depth] @ b[:depth, those columns]
-
-    Written with explicit vectors, since the compiler won't keep accumulators in registers by itself.
-    """
+    """out[row:row + ROWS, column:column + COLUMNS] = a[those rows, :depth] @ b[:depth, those columns]"""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector, lane = ir.VectorType(context.get_data_type(a.dtype), COLUMNS), ir.IntType(32)
-        arrays = [context.make_array(t)(context, builder, value) for t, value in zip(signature.args, arguments[:3])]
-        first_row, first_column, steps = arguments[3:]
+        v, (first_row, first_column, steps) = Vectors(context, builder, signature, arguments, a.dtype), arguments[3:]
         rows = [builder.add(first_row, first_row.type(n)) for n in range(ROWS)]
-
-        def at(which: int, i: Any, j: Any) -> Any:
-            return cgutils.get_item_pointer(context, builder, signature.args[which], arrays[which], [i, j])
-
-        sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in rows]
+        sums = [cgutils.alloca_once_value(builder, v.vector(None)) for _ in rows]
         with cgutils.for_range(builder, steps) as loop:
-            right = builder.load(builder.bitcast(at(1, loop.index, first_column), vector.as_pointer()), align=4)
+            right = v.load(1, loop.index, first_column)
             for i, total in zip(rows, sums):
-                left = builder.insert_element(vector(None), builder.load(at(0, i, loop.index)), lane(0))
-                left = builder.shuffle_vector(left, left, ir.VectorType(lane, COLUMNS)(None))
-                term = builder.fmul(left, right, flags=["contract"])
-                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+                builder.store(v.fma(v.spread(v.item(0, i, loop.index)), right, builder.load(total)), total)
         for i, total in zip(rows, sums):
-            builder.store(builder.load(total), builder.bitcast(at(2, i, first_column), vector.as_pointer()), align=4)
+            v.store(builder.load(total), 2, i, first_column)
 
     return types.void(a, b, out, types.intp, types.intp, types.intp), generate
 
