@@ -1,6 +1,6 @@
 """The paper's Table 2: every model for the same time, then every metric. The same command again resumes it.
 
-python docs/examples/table2.py SOURCE --out DIR --minutes 120 --preset paper --categories chair table storage_furniture lamp
+python docs/examples/table2.py SOURCE --out DIR --minutes 120 --categories chair table storage_furniture lamp
 """
 
 import argparse

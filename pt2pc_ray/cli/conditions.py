@@ -19,7 +19,8 @@ def command(
     folder = paths.output(out)
     listed = export_conditions(Dataset(paths.existing(data)), settings or Protocol(), folder).conditions
     print(
-        f"{folder / 'conditions.json'} lists {len(listed):,} trees and asks for {sum(c['samples'] for c in listed):,} samples.\n"
+        f"{folder / 'conditions.json'} lists {len(listed):,} trees and asks for "
+        f"{sum(c['samples'] for c in listed):,} samples.\n"
         "Beside it, save each tree's as NAME.npy: [samples, points, 3], or [samples, leaves, points, 3] with parts.\n"
         "Then give that folder to `pt2pc evaluate`, with the same settings."
     )

@@ -4,8 +4,10 @@ from cyclopts import Parameter
 
 TREES = (
     "chair(seat_single_surface, leg*4, back_surface_vertical_bar*3)",
-    "chair(seat_single_surface, leg*4, bar_stretcher*2, back_surface_horizontal_bar*2, back_frame_vertical_bar*2, back_frame_horizontal_bar)",
-    "chair(seat_single_surface, back_single_surface, star_leg_base(central_support, leg*5), chair_arm(arm_horizontal_bar, arm_near_vertical_bar)*2)",
+    "chair(seat_single_surface, leg*4, bar_stretcher*2, back_surface_horizontal_bar*2, "
+    "back_frame_vertical_bar*2, back_frame_horizontal_bar)",
+    "chair(seat_single_surface, back_single_surface, star_leg_base(central_support, leg*5), "
+    "chair_arm(arm_horizontal_bar, arm_near_vertical_bar)*2)",
 )
 
 

@@ -78,7 +78,8 @@ def _show_run(manifest: RunManifest, folder: Location) -> None:
     elif checkpoint := checkpoints.latest(folder):
         done = checkpoint.progress
         say(
-            f"Step {done.step:,} after {duration(done.seconds)}, {min(done.used(config), 1):.0%} of its budget, on {data.location}"
+            f"Step {done.step:,} after {duration(done.seconds)}, {min(done.used(config), 1):.0%} of its "
+            f"budget, on {data.location}"
         )
     else:
         say("No checkpoint yet")
@@ -99,7 +100,8 @@ def _show_sweep(manifest: SweepManifest, folder: Location) -> None:
     from pt2pc_ray.evaluation.ranking import show_ranking
 
     say(
-        f"Sweep {folder}: {len(manifest.request['trials'])} trials, {f'best {manifest.best}' if manifest.trials else 'unfinished'}"
+        f"Sweep {folder}: {len(manifest.request['trials'])} trials, "
+        f"{f'best {manifest.best}' if manifest.trials else 'unfinished'}"
     )
     if manifest.trials:
         show_ranking(manifest)

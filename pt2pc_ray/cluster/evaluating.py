@@ -37,9 +37,11 @@ Scored = Place | Model | Sampler
 
 
 def evaluate(
-    runs: Scored | Sequence[Scored] | Mapping[str, Scored], data: Place | Dataset | None = None, out: Place | None = None,
+    runs: Scored | Sequence[Scored] | Mapping[str, Scored],
+    data: Place | Dataset | None = None,
+    out: Place | None = None,
     **settings: Any,
-) -> Results:  # fmt: skip
+) -> Results:
     """Write `results.json` and `report.html` in `out`. `settings` are `EvaluateConfig`'s.
 
     A run may also be a file or folder of samples, or a callable `(tree, seed) -> array`. A mapping names them.
@@ -62,7 +64,8 @@ def evaluate(
     if data is None and first and (data := first.manifest.data.location):
         synthetic = " (synthetic)" if Dataset(data).manifest.layout == "synthetic" else ""
         say(
-            f"No --data was given, so this uses the data set that {first.folder.name} was trained on: {data}{synthetic}."
+            f"No --data was given, so this uses the data set that {first.folder.name} was trained on: "
+            f"{data}{synthetic}."
         )
     dataset = open_dataset(data, folder)
     conditions = {str(split): Conditions(dataset.entries(split), config) for split in config.split}
@@ -128,7 +131,8 @@ def _score(evaluation: Evaluation, folder: Location, actors: int, cpus: int, dev
     total, done = sum(costs.values()), 0.0
     reused = len(evaluation.pieces) - len(costs)
     say(
-        f"{len(costs):,} pieces to score ({reused:,} are done already) on {actors} {device} actors: expect about {duration(total / actors + 10)}."
+        f"{len(costs):,} pieces to score ({reused:,} are done already) on {actors} {device} actors: expect "
+        f"about {duration(total / actors + 10)}."
     )
     with meter("evaluate") as report:
         for count, (piece, result) in enumerate(pool.score(evaluation.setup, list(costs), actors, cpus, device), 1):

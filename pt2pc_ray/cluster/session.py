@@ -14,10 +14,21 @@ import psutil
 import ray
 from ray._private import ray_constants, services
 
+from pt2pc_ray.cluster import local
 from pt2pc_ray.cluster.local import REAL_CORES, SLOTS_PER_CORE, loopback_environment, restore_home
 from pt2pc_ray.errors import RunError
 
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+# Nobody can watch a private head, and it can't be preempted; each of these costs a process or a poll.
+_LEAN = dict.fromkeys(
+    (
+        "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER",
+        "RAY_TRAIN_METRICS_ENABLED",
+        "RAY_enable_metrics_collection",
+        "RAY_task_events_report_interval_ms",
+    ),
+    "0",
+)
 
 
 @contextmanager
@@ -59,11 +70,12 @@ def _attached(address: str) -> Iterator[None]:
 
 @contextmanager
 def _private() -> Iterator[None]:
-    before, cores = set(psutil.Process().children()), int(ray._private.utils.get_num_cpus())
+    before = set(psutil.Process().children())
+    cores = min(local.cores(), int(ray._private.utils.get_num_cpus()))  # affinity, and a container's quota
     home = {"HOME": str(Path.home())}
     with (
         tempfile.TemporaryDirectory(prefix="pt2pc-head-") as private_home,
-        mock.patch.dict(os.environ, loopback_environment(Path(private_home))),
+        mock.patch.dict(os.environ, loopback_environment(Path(private_home)) | _LEAN),
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # read when Ray was imported
     ):
         try:

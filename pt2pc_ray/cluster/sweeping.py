@@ -77,7 +77,8 @@ def sweep(
             )
         (held or manifest).write(folder)
         say(
-            f"{len(plans)} trials, {at_once} at a time, after {len(warm_starts)} shared warm starts. {describe(plans[0].whole)}"
+            f"{len(plans)} trials, {at_once} at a time, after {len(warm_starts)} shared warm starts. "
+            f"{describe(plans[0].whole)}"
         )
         run_trials("warm start", warm_starts, dataset, folder, validator, at_once, asha=False)
         manifest.references = [scored(outcome(plan.trial, folder), folder) for plan in warm_starts]

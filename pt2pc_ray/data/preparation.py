@@ -69,7 +69,8 @@ class Chunk:
                 raise InputError(f"'{node.path}' is not in {self.config.labels}.")
         if geometry.unlabelled > self.config.max_unlabelled:
             raise InputError(
-                f"{geometry.unlabelled:.0%} of its area is in no leaf; --max-unlabelled is {self.config.max_unlabelled}."
+                f"{geometry.unlabelled:.0%} of its area is in no leaf; --max-unlabelled is "
+                f"{self.config.max_unlabelled}."
             )
         return part_shape(item.id, item.category, geometry.tree, geometry.clouds)
 

@@ -42,7 +42,8 @@ def _real_stats(file: str, pointnet: PointNet) -> Gaussian:
     width = pointnet.sizes.encoder[-1]
     if mean.size != width or covariance.shape != (width, width) or not np.isfinite(mean.sum() + covariance.sum()):
         raise InputError(
-            f"{file}: expected a finite `mean` of {width} and `cov` of {width} x {width}, as the PointNet's features are."
+            f"{file}: expected a finite `mean` of {width} and `cov` of {width} x {width}, as the PointNet's "
+            f"features are."
         )
     return Gaussian(mean.ravel(), covariance)
 
@@ -139,11 +140,13 @@ class Evaluation:
                 notes.append(f"{entry.name}: its training shapes are unknown, so they may overlap the held-out ones.")
             if "emd_floor" in protocol:
                 notes.append(
-                    f"{where}, a shape is {protocol['emd_floor']:.3f} in EMD from itself thinned again: the floor of sampling."
+                    f"{where}, a shape is {protocol['emd_floor']:.3f} in EMD from itself thinned again: the "
+                    f"floor of sampling."
                 )
             if beyond := protocol.get("trees_beyond_slots"):
                 notes.append(
-                    f"{where}, {beyond} of {protocol['trees']} trees don't fit HierInsSeg's slots; they are scored all the same."
+                    f"{where}, {beyond} of {protocol['trees']} trees don't fit HierInsSeg's slots; they are "
+                    f"scored all the same."
                 )
             if protocol.get("jsd_outside", 0) > 0.01:
                 notes.append(f"{entry.name}: {protocol['jsd_outside']:.1%} of its points lie outside JSD's grid.")

@@ -128,7 +128,8 @@ class ConditionedFiles(Entrant):
             if file := next((f for s in (".npy", ".npz") if (f := folder / f"{condition['name']}{s}").is_file()), None):
                 if (samples := _samples_in(file, "parts")).ndim not in (3, 4):
                     raise InputError(
-                        f"{file}: expected [samples, points, 3] or [samples, leaves, points, 3], not {list(samples.shape)}."
+                        f"{file}: expected [samples, points, 3] or [samples, leaves, points, 3], not "
+                        f"{list(samples.shape)}."
                     )
                 self.files[condition["text"]], self.counts[condition["text"]] = file, len(samples)
                 ranks.add(samples.ndim)

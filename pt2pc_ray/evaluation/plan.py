@@ -34,9 +34,14 @@ class Shelf:
         networks = {"features": "pointnet", "his": "hierinsseg", "gallery": "hierinsseg"}
         settings = {"normalise", "emd"} | ({"seed", "samples", "per_tree", "max_trees"} if entrant else set())
         name = digest(
-            piece.task, piece.split, piece.arguments, self.setup.dataset.manifest.content_hash, entrant and entrant.content_hash,
-            self.scorer_hashes.get(networks.get(piece.task, "")), config.model_dump(include=settings),
-        )  # fmt: skip
+            piece.task,
+            piece.split,
+            piece.arguments,
+            self.setup.dataset.manifest.content_hash,
+            entrant and entrant.content_hash,
+            self.scorer_hashes.get(networks.get(piece.task, "")),
+            config.model_dump(include=settings),
+        )
         return (self.cache if entrant is None or isinstance(entrant, RealShapes) else self.pieces) / f"{name}.npz"
 
     def read(self, piece: Piece) -> Arrays:

@@ -53,15 +53,11 @@ def _text(value: object) -> str:
 
 
 def _rows(manifest: SweepManifest) -> tuple[list[str], list[list[str]]]:
-    keys = list(manifest.trials[0].settings)
-    rows = [
-        [
-            trial.folder, *(_text(trial.settings.get(key, "")) for key in keys),
-            *("" if value is None else _text(value) for value in (trial.score, trial.noise, trial.steps)), trial.status,
-            "warm start alone" if trial in manifest.references else _mark(trial, manifest) if trial.status == "finished" else trial.message or "",
-        ]
-        for trial in manifest.trials + manifest.references
-    ]  # fmt: skip
+    keys, rows = list(manifest.trials[0].settings), []
+    for trial in manifest.trials + manifest.references:
+        note = trial.message or ("warm start alone" if trial in manifest.references else _mark(trial, manifest))
+        values = [*map(trial.settings.get, keys), trial.score, trial.noise, trial.steps]
+        rows.append([trial.folder, *("" if value is None else _text(value) for value in values), trial.status, note])
     return ["trial", *keys, "fpd", "noise", "steps", "status", "note"], rows
 
 

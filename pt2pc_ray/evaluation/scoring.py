@@ -89,7 +89,8 @@ class Scorer:
                 ):
                     wanted = ", ".join("points" if n < 0 else str(n) for n in expected)
                     raise InputError(
-                        f"{source.name} gave an array of shape {list(made.shape)}, not [{wanted}], for {ask.tree or 'a sample'}."
+                        f"{source.name} gave an array of shape {list(made.shape)}, not [{wanted}], for "
+                        f"{ask.tree or 'a sample'}."
                     )
                 if not np.isfinite(made).all():
                     raise InputError(f"{source.name} gave NaN or infinite coordinates for {ask.tree or 'a sample'}.")

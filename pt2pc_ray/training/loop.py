@@ -117,5 +117,6 @@ class _Writer:
                     (folder / "samples" / f"{self.last_saved:08d}.png").write(progress_sheet(network, learner.facts))
         except OSError as error:
             raise RunError(
-                f"Can't write to {folder}: {error}. Once that is fixed, the same command resumes from step {self.last_saved}."
+                f"Can't write to {folder}: {error}. Once that is fixed, the same command resumes from step "
+                f"{self.last_saved}."
             ) from None

@@ -35,7 +35,8 @@ class Request:
             name = self.objective.__name__.lower()
             if name in FAMILIES or given.setdefault("model", name) != name:
                 raise InputError(
-                    f"An objective of your own is named after its class: '{name}' must be new, and the only model given."
+                    f"An objective of your own is named after its class: '{name}' must be new, and the only "
+                    f"model given."
                 )
         if not self.start_from:
             return resolve(given, defaults, own=bool(self.objective))
@@ -105,7 +106,8 @@ def is_finished(folder: Location, wanted: RunManifest, budget_given: bool) -> bo
     changed = differences(old, new)
     if held.data.content_hash != wanted.data.content_hash:
         changed.append(
-            f"the data set was {held.data.location} ({held.data.content_hash}), now {wanted.data.location} ({wanted.data.content_hash})"
+            f"the data set was {held.data.location} ({held.data.content_hash}), now {wanted.data.location} "
+            f"({wanted.data.content_hash})"
         )
     before, after = ({key: getattr(m.config, key) for key in BUDGET if getattr(m.config, key)} for m in (held, wanted))
     if any(after.get(key, float("inf") if budget_given else 0) < value for key, value in before.items()):

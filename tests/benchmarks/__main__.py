@@ -68,7 +68,8 @@ def main():
         else torch.cpu.get_capabilities().get("cpu_name", platform.machine())
     )
     print(
-        f"{name}, {torch.get_num_threads()} threads, {torch.backends.cpu.get_cpu_capability()}, torch {torch.__version__}, searches in {search_dtype(torch.zeros(1, device=device))}"
+        f"{name}, {torch.get_num_threads()} threads, {torch.backends.cpu.get_cpu_capability()}, torch "
+        f"{torch.__version__}, searches in {search_dtype(torch.zeros(1, device=device))}"
     )
     with tempfile.TemporaryDirectory() as scratch:
         source = reference_folder() / "data/structurenet/chair_hier" if reference_folder() else "synthetic"

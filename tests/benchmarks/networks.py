@@ -126,11 +126,13 @@ def cycle(context):
     operations = 31 * 2 * (leaves * 1000 * (64 * 128 + 128 * 128 + 128 * 256) + 18 * 2048 * (64 * 128 + 128 * 1024))
     floor = operations / rate
     print(
-        f"  a dense search alone needs {floor:.2f} s at the measured {rate / 1e9:.0f} GFLOP/s; the cycle is {(a * 10 + c).median / floor:.2f} times that"
+        f"  a dense search alone needs {floor:.2f} s at the measured {rate / 1e9:.0f} GFLOP/s; the cycle is "
+        f"{(a * 10 + c).median / floor:.2f} times that"
     )
     mine, theirs = (peak_bytes(_both_steps, kind, context) for kind in (Ours, Twin))
     print(
-        f"  peak memory {mine / 2**20:,.0f} MiB, twin {theirs / 2**20:,.0f} MiB: {mine / theirs:.2f} of it (target 0.33)"
+        f"  peak memory {mine / 2**20:,.0f} MiB, twin {theirs / 2**20:,.0f} MiB: {mine / theirs:.2f} of it "
+        f"(target 0.33)"
     )
 
 

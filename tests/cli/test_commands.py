@@ -18,7 +18,8 @@ def test_every_command_has_help(name, cli):
 def test_help_and_inspect_import_neither_torch_nor_ray(chairs, run):
     script = (
         "import sys; from pt2pc_ray.cli import main\n"
-        f"for words in ['--help'], ['train', '--help'], ['inspect', '{chairs.folder}'], ['inspect', '{run}']: main(words)\n"
+        f"for words in ['--help'], ['train', '--help'], ['inspect', '{chairs.folder}'], ['inspect', '{run}']: "
+        f"main(words)\n"
         "assert not {'torch', 'ray', 'numba'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)

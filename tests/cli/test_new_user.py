@@ -18,7 +18,9 @@ TUTORIAL = (ROOT / "docs" / "tutorial.md").read_text()
 def install(folder, requirement):
     """Gives a function that runs a shell line as that user."""
     subprocess.run([sys.executable, "-m", "venv", folder / "env"], check=True)
-    subprocess.run([folder / "env/bin/pip", "install", "--quiet", "-c", ROOT / "constraints.txt", requirement], check=True)
+    subprocess.run(
+        [folder / "env/bin/pip", "install", "--quiet", "-c", ROOT / "constraints.txt", requirement], check=True
+    )
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     environment["PATH"] = f"{folder / 'env/bin'}{os.pathsep}{environment['PATH']}"
 
@@ -34,7 +36,9 @@ def test_the_tutorial_from_a_wheel_gives_four_legs_and_three_bars(tmp_path):
     shutil.copytree(ROOT / "pt2pc_ray", source / "pt2pc_ray", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
-    subprocess.run([sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, source], check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, source], check=True, capture_output=True
+    )
     shell = install(tmp_path, next(tmp_path.glob("*.whl")))
     for block in re.findall(r"```sh\n(.*?)```", TUTORIAL, re.S):
         for line in block.splitlines():

@@ -53,8 +53,8 @@ def test_actors_and_interruptions_change_nothing(chairs, run, scorers, tmp_path,
     assert len(list((tmp_path / "two" / "pieces").iterdir())) == 3 and not (tmp_path / "two" / "results.json").exists()
     resumed = pt.evaluate(run, chairs, tmp_path / "two", actors=2, **settings)
     assert resumed.runs[0].metrics == pytest.approx(alone.runs[0].metrics, rel=1e-3)
-    first, second = (
-        int(line.split()[0]) for line in capsys.readouterr().out.splitlines()[-60:] if "pieces to score" in line
+    _, first, second = (
+        int(line.split()[0]) for line in capsys.readouterr().out.splitlines() if "pieces to score" in line
     )
     assert second == first - 3
 

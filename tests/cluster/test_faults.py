@@ -129,7 +129,8 @@ def test_divergence_stops_every_rank(cluster):
 def test_a_kill_during_a_checkpoint_write(chairs, tmp_path):
     settings = TINY | {"steps": 30, "checkpoint_seconds": 0}
     script = (
-        "import os, sys; from pathlib import Path; from pt2pc_ray.data.dataset import Dataset; from tests.support.here import train_here\n"
+        "import os, sys; from pathlib import Path; from pt2pc_ray.data.dataset import Dataset; from "
+        "tests.support.here import train_here\n"
         "real = Path.replace\n"
         "Path.replace = lambda self, to: os.kill(os.getpid(), 9) if '00000020/state' in str(to) else real(self, to)\n"
         f"train_here(Dataset(sys.argv[1]), sys.argv[2], **{settings!r})"

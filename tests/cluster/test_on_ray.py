@@ -65,6 +65,7 @@ def test_a_plain_bug_is_shown_and_not_retried(chairs, tmp_path, capsys):
     assert "Restarting" not in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_an_outside_model_trains_sweeps_and_is_evaluated(chairs, scorers, tmp_path):
     sweep = pt.sweep(
         chairs,

@@ -122,8 +122,10 @@ def test_an_interpolation_runs_from_one_seed_to_the_other(model):
 def test_figures(cli, chairs, run, tmp_path):
     pdgn = train_here(chairs, tmp_path / "pdgn", model="pdgn", steps=2, batch_size=2)
     for kind, source, options, size in [
-        ("grid", run, ["--tree", TYPED, "chair(leg*4)"], (850, 400)), ("strip", run, [], (600, 200)), ("resolutions", pdgn, [], (800, 600)),
-    ]:  # fmt: skip
+        ("grid", run, ["--tree", TYPED, "chair(leg*4)"], (850, 400)),
+        ("strip", run, [], (600, 200)),
+        ("resolutions", pdgn, [], (800, 600)),
+    ]:
         cli("figure", kind, source, *options, "-n", 3, "--out", tmp_path / f"{kind}.png")
         assert Image.open(tmp_path / f"{kind}.png").size == size
 

@@ -41,7 +41,8 @@ def test_any_text_is_a_tree_or_a_clear_error(text):
         "chair(chair_back/back_surface,\r\n chair_base/leg, chair_base/leg)",
         "chair(chair_back(back_surface)*1, chair_base*1(leg × 2))",
         '\ufeff[{"Name": "CHAIR", "id": 3, "children": [{"label": "chair back", "children": [{"name": "Back-Surface", '
-        '"children": null}]}, {"label": "chair_base", "children": [{"label": "leg", "children": []}, {"label": "leg"}]}]}]',
+        '"children": null}]}, {"label": "chair_base", "children": [{"label": "leg", "children": []}, '
+        '{"label": "leg"}]}]}]',
     ],
 )
 def test_trees_as_people_write_them(text, tmp_path):

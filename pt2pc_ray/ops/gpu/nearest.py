@@ -54,9 +54,17 @@ def _launch(queries: Tensor, points: Tensor, prices: Tensor | None) -> tuple[Ten
     batch, n, _ = queries.shape
     index, costs = torch.empty(batch, n, dtype=torch.int64, device=queries.device), queries.new_empty(batch, n, 2)
     cheapest_kernel[(batch, triton.cdiv(n, _QUERIES))](
-        queries.contiguous(), points.contiguous(), costs if prices is None else prices, index, costs, n, points.shape[1],
-        PRICED=prices is not None, QUERIES=_QUERIES, POINTS=_POINTS,
-    )  # fmt: skip
+        queries.contiguous(),
+        points.contiguous(),
+        costs if prices is None else prices,
+        index,
+        costs,
+        n,
+        points.shape[1],
+        PRICED=prices is not None,
+        QUERIES=_QUERIES,
+        POINTS=_POINTS,
+    )
     return index, costs
 
 
