@@ -16,7 +16,7 @@ def command(
     out: Annotated[str, Parameter(help="Where everything goes.")] = "demo",
     minutes: Annotated[
         float, Parameter(help="Training time of the generator; the scoring networks get half as much.")
-    ] = 2.5,
+    ] = 2,
 ) -> None:
     from pt2pc_ray.cluster import paths
     from pt2pc_ray.cluster.evaluating import evaluate

@@ -83,9 +83,9 @@ class CallableEntrant(Entrant):
 
     model = "callable"
 
-    def __init__(self, sampler: Sampler, conditions: Conditions, conditional: bool = True) -> None:
+    def __init__(self, sampler: Sampler, conditions: Conditions) -> None:
         self.sampler, self.name = sampler, getattr(sampler, "__name__", type(sampler).__name__)
-        self.conditional = conditional and conditions.trees[0] is not None
+        self.conditional = conditions.trees[0] is not None
         probes = self.draw(conditions.paired()[:8], 0)
         self.has_parts, self.content_hash = probes[0].ndim == 3, digest(*probes)
 

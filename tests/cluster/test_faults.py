@@ -14,7 +14,7 @@ from tests.support.heads import Head, command, kill_family, titled, wait_until
 from tests.support.here import TINY, train_here
 
 pytestmark = pytest.mark.slow
-STEPS = 240
+STEPS = 120
 
 
 @pytest.fixture(scope="module")

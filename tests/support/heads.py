@@ -16,6 +16,8 @@ from pt2pc_ray.cluster.local import loopback_environment
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
+STORE_BYTES = 500_000_000
+READY = "--block"  # `ray start` prints this once it is up
 
 
 def free_port():
@@ -77,24 +79,24 @@ class Head:
         self.environment = self.private | {"HOME": self.base["HOME"], "RAY_ADDRESS": f"127.0.0.1:{self.port}"}
         options = [f"--port={self.port}", f"--dashboard-port={self.dashboard}", f"--temp-dir={self.temp}"]
         options += [f"--ray-client-server-port={free_port()}", *([f"--num-cpus={cpus}"] if cpus is not None else [])]
+        options += [f"--dashboard-agent-listen-port={free_port()}", "--min-worker-port=0", "--max-worker-port=0"]
+        options.append(f"--object-store-memory={STORE_BYTES}")
         self.process = self._start([sys.executable, str(ROOT / "infra/local_head.py"), *options], self.base, cwd)
 
     def _start(self, words, environment, cwd):
         log = self.temp / f"node{len(self.nodes)}.log"
-        words += [f"--dashboard-agent-listen-port={free_port()}", "--min-worker-port=0", "--max-worker-port=0"]
-        words.append("--object-store-memory=500000000")
         with log.open("w") as output:
             process = subprocess.Popen(
                 words, env=environment | {"PYTHONUNBUFFERED": "1"}, cwd=cwd, stdout=output, stderr=output
             )
         self.nodes.append(process)
-        wait_until(lambda: "--block" in log.read_text() or process.poll() is not None)
+        wait_until(lambda: READY in log.read_text() or process.poll() is not None)
         assert process.poll() is None, log.read_text()
         return process
 
-    def add_node(self, cpus=1, cwd=None):
-        words = [str(BIN / "ray"), "start", "--block", f"--address=127.0.0.1:{self.port}", f"--num-cpus={cpus}"]
-        return self._start(words, self.private, cwd or self.cwd)
+    def add_node(self, cpus=1):
+        words = [sys.executable, "-m", __name__, f"127.0.0.1:{self.port}", str(cpus)]
+        return self._start(words, self.private, self.cwd)
 
     def processes(self):
         return [member for node in self.nodes for member in family(node)]
@@ -122,3 +124,20 @@ class Head:
         for node in reversed(self.nodes):
             kill_family(node)
         shutil.rmtree(self.temp, ignore_errors=True)
+
+
+def _run_node(address, cpus):
+    """`ray start --address` refuses to join on loopback, so this starts what it would."""
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+
+    ports = {"min_worker_port": 0, "max_worker_port": 0, "dashboard_agent_listen_port": free_port()}
+    settings = RayParams(gcs_address=address, num_cpus=cpus, node_ip_address="127.0.0.1", object_store_memory=STORE_BYTES, **ports)
+    node = Node(settings, head=False)
+    print(READY)
+    while node.remaining_processes_alive():
+        time.sleep(1)
+
+
+if __name__ == "__main__":
+    _run_node(sys.argv[1], int(sys.argv[2]))
