@@ -42,7 +42,7 @@ def test_the_tutorial_from_a_wheel_gives_four_legs_and_three_bars(tmp_path):
     shell = install(tmp_path, next(tmp_path.glob("*.whl")))
     for block in re.findall(r"```sh\n(.*?)```", TUTORIAL, re.S):
         for line in block.splitlines():
-            shell(f"{line} --minutes 1" if line == "pt2pc demo" else line)
+            shell(line)
     shell("python -", input=re.search(r"```python\n(.*?)```", TUTORIAL, re.S)[1])
 
     centres = np.median(np.load(tmp_path / "out/chairs/shapes.npz")["parts"].mean(2), axis=0)

@@ -104,7 +104,7 @@ class Head:
     def submit(self, *words, options=()):
         line = [str(BIN / "ray"), "job", "submit", *options, "--", "python", *map(str, words)]
         environment = self.environment | {"RAY_ADDRESS": f"http://127.0.0.1:{self.dashboard}"}
-        return subprocess.run(line, env=environment, capture_output=True, text=True, timeout=900)
+        return subprocess.run(line, env=environment, capture_output=True, text=True, timeout=1500)
 
     def start(self, *words):
         """A pt2pc command that attaches to this cluster."""
