@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ def read_json(path: str | PathLike[str]) -> Any:
 
 def plain_name(name: object) -> str:
     """One spelling for a label or a key: 'Chair Back', 'chair-back' and 'chair_back' are the same."""
-    return re.sub(r"[\W_]+", "_", str(name).casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", str(name)).casefold()).strip("_")
 
 
 def read_settings(path: str | PathLike[str]) -> dict[str, Any]:

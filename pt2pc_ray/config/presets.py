@@ -25,7 +25,7 @@ class Family:
 
 _TREE_PAPER: Values = {"steps": 200_000}
 _TREE_SMALL: Values = {
-    "steps": 6_000,
+    "steps": 4_000,
     "batch_size": 32,
     "network": {
         "feature_width": 192, "tree_width": 32, "decoder_width": 96, "whole_decoder": (256, 256, 256, 256),

@@ -28,7 +28,7 @@ def backend(tensor: Tensor) -> Backend:
 def _has_bfloat16(device_type: str) -> bool:
     if device_type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device_type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return device_type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def search_dtype(tensor: Tensor) -> torch.dtype:

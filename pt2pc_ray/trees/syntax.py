@@ -6,6 +6,7 @@
 """
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 
 from pt2pc_ray.config import limits
@@ -100,7 +101,7 @@ class _Parser:
 
 
 def parse(text: str, source: object) -> PartTree:
-    parser, top = _Parser(text, source), _Draft("", "")
+    parser, top = _Parser(text := unicodedata.normalize("NFKC", text), source), _Draft("", "")
     parser.node(top, 1)
     parser.match(_SPACE)
     if parser.at < len(text) or len(top.children) > 1:

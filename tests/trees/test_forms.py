@@ -38,6 +38,7 @@ def test_any_text_is_a_tree_or_a_clear_error(text):
     "text",
     [
         "Chair ( Chair Back(back-surface), chair_base(leg, leg,), )",
+        "ｃｈａｉｒ（chair_back(back_surface)，chair_base(leg*2))",
         "chair(chair_back/back_surface,\r\n chair_base/leg, chair_base/leg)",
         "chair(chair_back(back_surface)*1, chair_base*1(leg × 2))",
         '\ufeff[{"Name": "CHAIR", "id": 3, "children": [{"label": "chair back", "children": [{"name": "Back-Surface", '
