@@ -29,13 +29,21 @@ class PointNetObjective(_OnWholeClouds):
     def losses(self, batch: Batch) -> Losses:
         points = batch.points
         points = points[:, torch.randperm(points.shape[1], device=points.device)[: self.network.sizes.points]]
+        return self._classifying(batch, points) if self.network.classifies else self._counting(batch, points)
+
+    def _counting(self, batch: Batch, points: Tensor) -> Losses:
+        """Part counts; and in the unused label slot, how much noise was added, or FPD would hardly see blur."""
+        counts = np.zeros((len(batch), self.facts.vocabulary.width), np.float32)
+        for row, shape in zip(counts, batch.shapes):
+            assert shape.tree is not None
+            np.add.at(row, self.facts.vocabulary.encode(shape.tree)[:, 0], 1)
+        blur = uniform(len(batch), 1, like=points).square()
+        target = torch.cat([6 * blur, batch.tensor(counts[:, 1:]).log1p()], 1)
+        predicted = self.network(points + 0.05 * blur[..., None] * torch.randn_like(points))
+        return {"loss": (predicted - target).square().sum(1).mean()}
+
+    def _classifying(self, batch: Batch, points: Tensor) -> Losses:
         points = points + (0.01 * torch.randn_like(points)).clamp(-0.05, 0.05)
-        if not self.network.classifies:
-            counts = np.zeros((len(batch), self.facts.vocabulary.width), np.float32)
-            for row, shape in zip(counts, batch.shapes):
-                assert shape.tree is not None
-                np.add.at(row, self.facts.vocabulary.encode(shape.tree)[:, 0], 1)
-            return {"loss": (self.network(points) - batch.tensor(counts).log1p()).square().sum(1).mean()}
         angle = 2 * math.pi * uniform(len(batch), 1, like=points)
         x, y, z = points.unbind(-1)
         logits = self.network(

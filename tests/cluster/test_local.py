@@ -63,6 +63,7 @@ def test_it_listens_on_loopback_and_ends_whole(ending, chairs, tmp_path):
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # background shells pass it on ignored
     )
     try:
         wait_until(lambda: list(tmp_path.glob("run/checkpoints/*/checkpoint.json")))

@@ -17,12 +17,15 @@ def without_parts(shape, share, rng):
 @pytest.mark.slow
 def test_fpd_rises_with_noise_with_dropped_parts_and_with_collapse(real_chairs, tmp_path):
     network, rng = pt.load(train_here(real_chairs, tmp_path, model="pointnet")).network, np.random.default_rng(0)
-    real = features(network, np.stack([shape.points for shape in real_chairs.shapes("test", 0)]))
-    train = real_chairs.shapes("train")
-    clouds = np.stack([shape.points for shape in train])
+    # Two random halves: the splits differ by design, since they share no tree.
+    shapes = list(real_chairs.read(id for ids in real_chairs.manifest.splits.values() for id in ids))
+    real, others = features(network, np.stack([shape.points for shape in shapes[::2]])), shapes[1::2]
+    clouds = np.stack([shape.points for shape in others])
     harms = {
-        "noise": (clouds + np.float32(s) * rng.standard_normal(clouds.shape, np.float32) for s in (0, 0.02, 0.04, 0.08)),
-        "dropped": (np.stack([without_parts(shape, share, rng) for shape in train]) for share in (0, 0.15, 0.3, 0.5)),
+        "noise": (
+            clouds + np.float32(s) * rng.standard_normal(clouds.shape, np.float32) for s in (0, 0.02, 0.04, 0.08)
+        ),
+        "dropped": (np.stack([without_parts(shape, share, rng) for shape in others]) for share in (0, 0.15, 0.3, 0.5)),
         "collapse": (np.resize(clouds[:kinds], clouds.shape) for kinds in (len(clouds), 50, 10, 2)),
     }
     for name, stages in harms.items():

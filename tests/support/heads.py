@@ -132,7 +132,9 @@ def _run_node(address, cpus):
     from ray._private.parameter import RayParams
 
     ports = {"min_worker_port": 0, "max_worker_port": 0, "dashboard_agent_listen_port": free_port()}
-    settings = RayParams(gcs_address=address, num_cpus=cpus, node_ip_address="127.0.0.1", object_store_memory=STORE_BYTES, **ports)
+    settings = RayParams(
+        gcs_address=address, num_cpus=cpus, node_ip_address="127.0.0.1", object_store_memory=STORE_BYTES, **ports
+    )
     node = Node(settings, head=False)
     print(READY)
     while node.remaining_processes_alive():

@@ -35,7 +35,9 @@ def test_no_loss_reads_a_value_back_to_the_host(model, chairs):
 @pytest.mark.parametrize("model", FAMILIES)
 def test_every_model_takes_steps_on_a_gpu(model, kernels, chairs, monkeypatch):
     monkeypatch.setenv("PT2PC_KERNELS", kernels)
-    learner = learner_on("cuda", model, chairs, steps=6, **({"critic_head_start": 0} if model.startswith("pt2pc") else {}))
+    learner = learner_on(
+        "cuda", model, chairs, steps=6, **({"critic_head_start": 0} if model.startswith("pt2pc") else {})
+    )
     for _ in range(6):
         learner.step()
     assert all(map(math.isfinite, learner.take_means().values()))
