@@ -17,6 +17,7 @@ import torch
 from ray.actor import ActorHandle
 from ray.train import FailureConfig, RunConfig, ScalingConfig
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.util.placement_group import PlacementGroup, get_current_placement_group, remove_placement_group
 
 from pt2pc_ray.cluster.rendezvous import FileRendezvous
 from pt2pc_ray.cluster.resources import Cluster, wait_for_room
@@ -27,6 +28,7 @@ from pt2pc_ray.render.terminal import duration, say
 from pt2pc_ray.training.loop import Job, Report, train_shard
 from pt2pc_ray.training.team import Team
 
+WIND_DOWN_SECONDS = 10
 # How a surviving worker learns that another has gone.
 _PEER_LOST = re.compile(r"gloo/|NCCL|Connection (closed|reset) by peer")
 
@@ -36,6 +38,8 @@ def _work(arguments: dict[str, Any]) -> None:
     try:
         torch.set_num_threads(job.manifest.config.cpus_per_worker)
         team = Team.joined(get_device())
+        if team.rank == 0:
+            ray.get(desk.post.remote(get_current_placement_group()))
         shard = shapes_of(ray.train.get_dataset_shard(str(team.rank)))
         # Waiting for the desk's answer means that a worker whose command has died writes nothing more.
         train_shard(job, shard, team, lambda report: ray.get(desk.post.remote(asdict(report))))
@@ -108,26 +112,39 @@ def _attempt(job: Job, dataset: Dataset, desk: ActorHandle, on_report: Callable[
             datasets=training_rows(dataset, job.kind.part_points(config), config.workers),
             dataset_config=ByRank(),
         )
-        outcome = queue.SimpleQueue[BaseException | None]()
+        _follow(trainer, desk, on_report)
 
-        def run() -> None:
-            try:
-                trainer.fit()
-                outcome.put(None)
-            except BaseException as error:
-                outcome.put(error)
 
-        # Off the main thread, which shows progress; there Train would also turn Ctrl-C into a success.
-        (thread := threading.Thread(target=run, daemon=True)).start()
-        running, faults = True, list[Exception]()
+def _follow(trainer: TorchTrainer, desk: ActorHandle, on_report: Callable[[Report], None]) -> None:
+    """Fit off the main thread, which shows progress; there Train would also turn Ctrl-C into a success."""
+    outcome, faults, reservation = queue.SimpleQueue[BaseException | None](), list[Exception](), None
+
+    def run() -> None:
+        try:
+            trainer.fit()
+            outcome.put(None)
+        except BaseException as error:
+            outcome.put(error)
+
+    (thread := threading.Thread(target=run, daemon=True)).start()
+    try:
+        running = True
         while running:
             thread.join(0.5)
             running = thread.is_alive()
             messages: list[Any] = ray.get(desk.collect.remote())
             for message in messages:
-                if isinstance(message, Exception):
+                if isinstance(message, PlacementGroup):
+                    reservation = message
+                elif isinstance(message, Exception):
                     faults.append(message)
                 else:
                     on_report(Report(**message))
+    finally:
+        # Stopped from outside. Train's reservation outlives its owner, and on a head with no dashboard
+        # nothing would free it. Removing it ends the workers, and Train then tidies up.
+        if thread.is_alive() and reservation:
+            remove_placement_group(reservation)
+            thread.join(WIND_DOWN_SECONDS)
     if failure := faults[0] if faults else outcome.get():
         raise failure

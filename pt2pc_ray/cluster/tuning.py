@@ -9,6 +9,7 @@ from unittest import mock
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 
+from pt2pc_ray.cluster.fitting import WIND_DOWN_SECONDS
 from pt2pc_ray.cluster.training import run_request
 from pt2pc_ray.data.dataset import Dataset
 from pt2pc_ray.errors import Diverged, InputError, RunError
@@ -42,6 +43,7 @@ def _trial(
     sweep: Location,
     validator: Validator,
 ) -> None:
+    os.environ["TUNE_FUNCTION_THREAD_TIMEOUT_S"] = str(WIND_DOWN_SECONDS + 5)  # when ASHA stops this trial
     plan = plans[point["number"]]
     folder, rungs = sweep / plan.trial.folder, plan.config.validations
     scores = [record["val/fpd"] for record in read_history(folder) if "val/fpd" in record]

@@ -2,8 +2,6 @@ import argparse
 import os
 import platform
 import tempfile
-import uuid
-from dataclasses import dataclass
 from pathlib import Path
 
 os.environ.setdefault("RAY_ADDRESS", "local")
@@ -13,6 +11,7 @@ import torch
 from pt2pc_ray.data.dataset import Dataset
 from pt2pc_ray.ops.backend import search_dtype
 from tests.benchmarks import commands, geometry, networks, on_ray, readers
+from tests.benchmarks.context import Context
 from tests.support.here import prepare_here
 from tests.support.reference import reference_folder
 
@@ -37,18 +36,6 @@ DEFAULT = [
     commands.jobs,
 ]
 ROWS = {row.__name__: row for row in (*DEFAULT, commands.large)}
-
-
-@dataclass(frozen=True)
-class Context:
-    dataset: Dataset
-    scratch: Path
-    device: torch.device
-    repeats: int
-    weights: str | None
-
-    def fresh(self):
-        return self.scratch / uuid.uuid4().hex
 
 
 def main():

@@ -114,6 +114,7 @@ def cycle(context):
     leaves = sum(shape.tree.leaf_count for shape in ours.learner.shard)
     for _ in range(3):
         ours.critic(), ours.generator()
+    twin.critic()
     a, b, c, d = alternating(
         ours.critic, twin.critic, ours.generator, twin.generator, repeats=context.repeats, warm=False
     )

@@ -12,7 +12,7 @@ from pt2pc_ray.data.surfaces import sample_surface
 from pt2pc_ray.errors import InputError
 
 SUFFIXES = (".npy", ".ply", ".pts", ".xyz", ".obj", ".off")
-_VERTEX = re.compile(r"\n[ \t]*v[ \t]+(\S+[ \t]+\S+[ \t]+\S+|.*)")
+_VERTEX = re.compile(r"\n[ \t]*v[ \t]+([^\s#].*)")
 _FACE = re.compile(r"\n[ \t]*f[ \t]+([^\n#]*)")
 _TEXTURE_INDEX = re.compile(r"/\S*")
 
@@ -29,7 +29,7 @@ def read_obj(file: Path) -> tuple[np.ndarray, np.ndarray]:
         rows, faces = _VERTEX.findall(text), _FACE.findall(text)
         if not rows:
             raise InputError("the mesh has no vertices")
-        vertices = xyz(np.loadtxt(rows, ndmin=2))
+        vertices = xyz(np.loadtxt(rows, ndmin=2, usecols=(0, 1, 2)))
         joined = " 0 ".join([*faces, ""])  # indices start at 1, so 0 can end a face
         corners = np.fromstring(_TEXTURE_INDEX.sub("", joined) if "/" in joined else joined, np.int64, sep=" ")
         ends = np.flatnonzero(corners == 0)

@@ -17,7 +17,8 @@ def _sample(points: np.ndarray, picks: np.ndarray, bits: np.dtype) -> None:
     # Non-negative floats order as their bits do, and integer maxima vectorise.
     nearest_bits, reach_bits = nearest.view(bits), reach.view(bits)
     holder = np.zeros(count, np.int32)  # the first point at that reach
-    near, todo = np.empty(count, np.bool_), np.empty(count, np.int32)
+    near, todo = np.zeros(-(-count // 8) * 8, np.uint8), np.empty(count + 8, np.int32)
+    eights = near.view(np.uint64)
     none = np.int32(len(points))
     pick = np.int32(0)
     for step in range(len(picks)):
@@ -28,9 +29,11 @@ def _sample(points: np.ndarray, picks: np.ndarray, bits: np.dtype) -> None:
             dz = gap(boxes[2, b], boxes[5, b], z, z)
             near[b] = dx * dx + dy * dy + dz * dz < reach[b]
         pending = 0
-        for b in range(count):
-            todo[pending] = b
-            pending += near[b]
+        for group in range(len(eights)):
+            if eights[group]:
+                for b in range(8 * group, 8 * group + 8):
+                    todo[pending] = b
+                    pending += near[b]
         for slot in range(pending):
             b = np.uint32(todo[slot])  # type: ignore[assignment]
             for i in range(width):
