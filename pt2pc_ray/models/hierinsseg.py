@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from pt2pc_ray.config.sizes import HierInsSegSizes
 from pt2pc_ray.data.manifest import DataFacts
-from pt2pc_ray.data.shape import SHAPE_POINTS
 from pt2pc_ray.models.base import Network
 from pt2pc_ray.models.layers import units
 from pt2pc_ray.models.slots import Slots
@@ -90,9 +89,9 @@ class HierInsSeg(Network):
 
     @torch.no_grad()
     def segment(self, clouds: Tensor) -> list[Segmentation]:
-        """A slot exists if over 5 in 2,048 points are mostly its own, and it is confident, and its parent exists."""
+        """A slot exists if over 5 of the points read are mostly its own, and it is confident, and its parent exists."""
         read, masks, confidence = self(clouds)
-        exists = ((masks > 0.5).sum(-1) > 5 * read.shape[1] / SHAPE_POINTS) & (confidence > 0.2)
+        exists = ((masks > 0.5).sum(-1) > 5) & (confidence > 0.2)
         source = nearest(clouds, take(clouds, read))
         roots = [slots[0] for slots in self.slots.children[0].values()]
         found = []
