@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -18,9 +19,6 @@ TUTORIAL = (ROOT / "docs" / "tutorial.md").read_text()
 def install(folder, requirement):
     """Gives a function that runs a shell line as that user."""
     subprocess.run([sys.executable, "-m", "venv", folder / "env"], check=True)
-    subprocess.run(
-        [folder / "env/bin/pip", "install", "--quiet", "-c", ROOT / "constraints.txt", requirement], check=True
-    )
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     environment["PATH"] = f"{folder / 'env/bin'}{os.pathsep}{environment['PATH']}"
 
@@ -28,6 +26,7 @@ def install(folder, requirement):
         done = subprocess.run(line, shell=True, cwd=folder, env=environment, capture_output=True, text=True, **options)
         assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
 
+    shell(shlex.join(["pip", "install", "--quiet", "-c", str(ROOT / "constraints.txt"), str(requirement)]))
     return shell
 
 
