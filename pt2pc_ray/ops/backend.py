@@ -25,15 +25,16 @@ def backend(tensor: Tensor) -> Backend:
 
 
 @cache
-def _has_bfloat16(device_type: str) -> bool:
-    if device_type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device_type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+def _is_bfloat16_gpu(device_type: str) -> bool:
+    return device_type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 def search_dtype(tensor: Tensor) -> torch.dtype:
-    """bfloat16 where the hardware multiplies in it; PT2PC_BFLOAT16=0 or 1 overrides that."""
-    wanted = {"0": False, "1": True}.get(os.environ.get("PT2PC_BFLOAT16", ""), _has_bfloat16(tensor.device.type))
+    """bfloat16 on a GPU that multiplies in it; PT2PC_BFLOAT16=0 or 1 overrides that.
+
+    On a CPU it gains little, and its near-ties spread the gradient over more points.
+    """
+    wanted = {"0": False, "1": True}.get(os.environ.get("PT2PC_BFLOAT16", ""), _is_bfloat16_gpu(tensor.device.type))
     return torch.bfloat16 if wanted and tensor.dtype == torch.float32 else tensor.dtype
 
 

@@ -49,10 +49,9 @@ class _AlongTour(torch.autograd.Function):
         weights, order = CubeWeights(*tensors), _tour(array(points.float()).tobytes())
         for_point = (SLOPE * weights.second @ weights.first).T.expand(len(leaves), -1, -1)
         all_off = torch.cat([for_point, F.linear(SLOPE * leaves, weights.second, weights.second_bias)[:, None]], 1)
-        arrays = map(array, (weights.first.T, weights.second, all_off, weights.third))
-        return torch.from_numpy(cpu.decode(array(leaves), array(points), order, *arrays, SLOPE)).add_(
-            weights.third_bias
-        )
+        first, second, off, third = map(array, (weights.first.T, weights.second, all_off, weights.third))
+        decoded = cpu.decode(array(leaves), array(points), order, first, second, off, third, SLOPE)
+        return torch.from_numpy(decoded).add_(weights.third_bias)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
