@@ -84,7 +84,7 @@ FAMILIES: dict[str, Family] = {
                 "mask_head": (64,), "confidence_head": (256, 256),
             },
         },
-        fast={"stretch": 0.15},
+        fast={"stretch": 0.2, "average": 0.99},
         unread=_SUPERVISED,
     ),
 }  # fmt: skip

@@ -49,8 +49,8 @@ class TrainConfig(Settings):
     """Share of the budget that the warm start takes."""
     warm_rate: PositiveFloat = 2e-3
     """Adam's peak rate in the warm start."""
-    warm_kl: NonNegativeFloat = 1e-3
-    """Weight of the warm start's KL term, which keeps its codes like the noise."""
+    warm_kl: NonNegativeFloat = 6e-4
+    """Final weight of the warm start's KL term, which keeps its codes like the noise."""
     critic_head_start: NonNegativeInt = 0
     """Critic-only steps before the generator's first adversarial update."""
     anchor: NonNegativeFloat = 0.0

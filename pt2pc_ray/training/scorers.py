@@ -56,6 +56,20 @@ class PointNetObjective(_OnWholeClouds):
         }
 
 
+def _varied(points: Tensor, leaves: Tensor) -> tuple[Tensor, Tensor]:
+    """Clouds bent along each axis, with parts shifted and a few removed, so that the network can't memorise them."""
+    shapes, n = leaves.shape
+    dice = uniform(shapes, n, 4, like=points).gather(1, leaves[..., None].expand(-1, -1, 4))  # one throw a leaf
+    wave, phase, depth = uniform(3, shapes, 1, 3, like=points)
+    frequency = 2 + 3 * wave
+    points = points + 0.4 * depth * torch.sin(frequency * points + 2 * math.pi * phase) / frequency
+    points = points + 0.03 * (dice[..., :3] - 0.5)
+    points = points + 0.008 * uniform(shapes, 1, 1, like=points) * torch.randn_like(points)
+    # A removed part's points become copies of the first point, which farthest-point sampling passes over.
+    kept = (dice[..., 3] > 0.08) | (leaves == leaves[:, :1])
+    return points.where(kept[..., None], points[:, :1]), leaves.where(kept, leaves[:, :1])
+
+
 class HierInsSegObjective(_OnWholeClouds):
     network_type = HierInsSeg
     network: HierInsSeg
@@ -63,11 +77,11 @@ class HierInsSegObjective(_OnWholeClouds):
     def losses(self, batch: Batch) -> Losses:
         """Soft IoU of matched masks, confidence regressed to it, and an l2,1 norm that empties unused slots."""
         order = torch.randperm(batch.points.shape[1], device=batch.like.device)  # another first farthest point
-        points = batch.points[:, order]
+        points, leaves = batch.points[:, order], batch.point_leaves[:, order]
         if self.config.recipe == "fast":
-            points = points + 0.008 * uniform(len(batch), 1, 1, like=points) * torch.randn_like(points)
+            points, leaves = _varied(points, leaves)
         read, masks, confidence = self.network(points)
-        leaves = batch.point_leaves[:, order].gather(1, read)
+        leaves = leaves.gather(1, read)
         iou, sizes = self._soft_iou(batch, leaves, masks)
         slot, holder = self._match(batch, iou.detach().cpu().numpy())
 

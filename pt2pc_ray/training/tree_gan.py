@@ -1,11 +1,13 @@
 """WGAN-GP for the tree-conditioned models, with PT2PC's warm start."""
 
 from dataclasses import replace
+from itertools import product
 from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from pt2pc_ray.config.train import TrainConfig
 from pt2pc_ray.data.manifest import DataFacts
@@ -30,6 +32,8 @@ from pt2pc_ray.training.objective import Losses, Objective, Update, cosine, unif
 
 BETAS = (0.5, 0.999)
 _WARM_QUERIES = 16
+# The three axes, and the diagonals between each two.
+_DIRECTIONS = [d for d in product((-1.0, 0.0, 1.0), repeat=3) if d > (0, 0, 0) and 0 in d]
 
 
 class TreeGan(Objective):
@@ -159,14 +163,17 @@ class Pt2pc(BPart):
     """Adds the warm start: a conditional VAE whose decoder is the generator."""
 
     critic_type: ClassVar[type[Critic]] = FullCritic
+    directions: Tensor
+    kl_share = 1.0  # of the KL term's weight, at this step
 
     def __init__(self, config: TrainConfig, facts: DataFacts) -> None:
         super().__init__(config, facts)
         if config.warm_share or config.anchor:
             self.posterior = Posterior(facts.vocabulary, self.sizes.feature_width, self.network.live_noise)
+        self.register_buffer("directions", F.normalize(torch.tensor(_DIRECTIONS)).T, persistent=False)
 
     def warm_losses(self, batch: Batch) -> Losses:
-        """Each part's unsquared Chamfer distance to its real part, under noise inferred from the real shape."""
+        """Each part's unsquared Chamfer distance and reach against its real part's, under inferred noise."""
         mean, log_deviation = self.posterior(batch.trees, batch.parts)
         z = mean + log_deviation.exp() * torch.randn_like(mean)
         fake, real = self.fake(batch, z), batch.parts
@@ -174,9 +181,13 @@ class Pt2pc(BPart):
         asked = torch.randperm(real.shape[1], device=real.device)[:_WARM_QUERIES]
         there, back = squared_gap(fake[:, asked], real), squared_gap(real[:, asked], fake)
         by_leaf = (there + 1e-6).sqrt().mean(1) + (back + 1e-6).sqrt().mean(1)
-        chamfer = (batch.trees.sum_leaves(by_leaf) / batch.trees.leaf_counts).mean()
+        # Chamfer distance alone rounds corners off and shortens bars, so their farthest points are matched too.
+        made, wanted = fake @ self.directions, real @ self.directions
+        off = (made.amax(1) - wanted.amax(1)).abs() + (made.amin(1) - wanted.amin(1)).abs()
+        chamfer, reach = ((batch.trees.sum_leaves(v) / batch.trees.leaf_counts).mean() for v in (by_leaf, off.mean(1)))
         kl = ((mean.square() + (2 * log_deviation).exp() - 1) / 2 - log_deviation).sum(1).mean()
-        return {"loss": chamfer + self.config.warm_kl * kl, "chamfer": chamfer, "kl": kl}
+        loss = chamfer + reach / 2 + self.kl_share * self.config.warm_kl * kl
+        return {"loss": loss, "chamfer": chamfer, "reach": reach, "kl": kl}
 
     def anchored_losses(self, batch: Batch) -> Losses:
         adversarial, warm = self.generator_losses(batch)["loss"], self.warm_losses(batch)
@@ -192,8 +203,10 @@ class Pt2pc(BPart):
 
     def schedule(self, progress: Progress) -> dict[str, float]:
         if progress.warm_end is not None:
+            self.kl_share = 1
             return super().schedule(progress)
         share = progress.used(self.config) / self.config.warm_share
+        self.kl_share = min(1, share / 0.7)  # at full weight from the start, it leaves one noise dimension in use
         return {"warm": self.config.warm_rate * cosine(progress.step, share)}
 
 
