@@ -100,7 +100,7 @@ def describe(config: TrainConfig) -> str:
     budget = f"{config.minutes:g} min" if config.minutes else f"{config.steps:,} steps"
     return (
         f"Model {config.model}, preset {config.preset}, recipe {config.recipe}, {budget}, batch {config.batch_size}, "
-        f"seed {config.seed}; {config.workers} x {config.device} worker with {config.cpus_per_worker} cores."
+        f"seed {config.seed}, device {config.device}, workers {config.workers}, cores each {config.cpus_per_worker}."
     )
 
 
