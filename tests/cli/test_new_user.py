@@ -26,7 +26,7 @@ def install(folder, requirement):
         done = subprocess.run(line, shell=True, cwd=folder, env=environment, capture_output=True, text=True, **options)
         assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
 
-    shell(shlex.join(["pip", "install", "--no-compile", "-c", str(ROOT / "constraints.txt"), str(requirement)]))
+    shell(shlex.join(["pip", "install", "-c", str(ROOT / "constraints.txt"), str(requirement)]))
     return shell
 
 
