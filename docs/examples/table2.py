@@ -18,6 +18,7 @@ ROWS: dict[str, dict[str, Any]] = {
     "pt2pc-struct-only": {"model": "pt2pc-struct-only", **PLAIN},
     "pt2pc-no-warm-start": {"model": "pt2pc", **PLAIN},
     "pdgn": {"model": "pdgn"},
+    "pt2pc-warm-start-only": {"model": "pt2pc", "warm_share": 1},
     "pt2pc": {"model": "pt2pc"},
 }
 
