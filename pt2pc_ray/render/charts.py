@@ -72,7 +72,7 @@ def sweep_chart(
     for n, score in enumerate(references):
         right.axhline(score, color="grey", linestyle="--", label=None if n else "warm start alone")
     right.set(xlabel="seconds of training", ylabel="validation FPD")
-    if len(curves) <= 16:
+    if 0 < len(curves) <= 16:
         right.legend(frameon=False, fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
     return _png(figure)
 
