@@ -53,14 +53,14 @@ FAMILIES: dict[str, Family] = {
         PdgnSizes,
         paper={"steps": 60_000, "batch_size": 35},
         small={
-            "steps": 6_000,
+            "steps": 4_000,
             "batch_size": 8,
             "network": {
                 "channels": 8, "seed_points": 32, "k": 4, "global_width": 64, "coordinate_head": (64, 32),
                 "bilateral": (8, 16), "encoders": ((32, 64, 128),) * 4, "heads": ((128, 64),) * 4,
             },
         },
-        fast={"rate": 5e-4, "critic_rate": 5e-4, "average": 0.99},
+        fast={"rate": 5e-4, "critic_rate": 2.5e-4, "average": 0.99},
         unread=(ADVERSARIAL | WARM) - {"rate", "critic_rate"},
     ),
     "pointnet": Family(

@@ -12,7 +12,7 @@ from pt2pc_ray.ops.chamfer_distance import squared_gap
 from pt2pc_ray.ops.neighbours import k_nearest, take
 from pt2pc_ray.runs.checkpoints import Progress
 from pt2pc_ray.training.batch import Batch
-from pt2pc_ray.training.objective import Losses, Objective, Update
+from pt2pc_ray.training.objective import Losses, Objective, Update, cosine
 from pt2pc_ray.training.tree_gan import BETAS
 
 _WEIGHTS = (1.2, 1.2, 1.2, 1.0)
@@ -84,4 +84,6 @@ class Pdgn(Objective):
         }
 
     def schedule(self, progress: Progress) -> dict[str, float]:
-        return {"critic": self.config.critic_rate, "generator": self.config.rate}
+        # At high, constant rates the discriminators win in time, and the low resolutions collapse to lines.
+        decay = cosine(progress.step, progress.used(self.config)) if self.config.recipe == "fast" else 1
+        return {"critic": decay * self.config.critic_rate, "generator": decay * self.config.rate}
