@@ -16,9 +16,8 @@ def _sample(points: np.ndarray, picks: np.ndarray, bits: np.dtype) -> None:
     reach = np.full(count, np.inf, points.dtype)  # the largest of each bucket's `nearest`
     # Non-negative floats order as their bits do, and integer maxima vectorise.
     nearest_bits, reach_bits = nearest.view(bits), reach.view(bits)
-    holder = np.zeros(count, np.int32)  # the first point at that reach
-    near, todo = np.zeros(-(-count // 8) * 8, np.uint8), np.empty(count + 8, np.int32)
-    eights = near.view(np.uint64)
+    marked, todo = np.zeros(-(-count // 8) * 8, np.uint8), np.empty(count + 8, np.int32)
+    eights = marked.view(np.uint64)
     none = np.int32(len(points))
     pick = np.int32(0)
     for step in range(len(picks)):
@@ -27,32 +26,41 @@ def _sample(points: np.ndarray, picks: np.ndarray, bits: np.dtype) -> None:
         for b in range(count):
             dx, dy = gap(boxes[0, b], boxes[3, b], x, x), gap(boxes[1, b], boxes[4, b], y, y)
             dz = gap(boxes[2, b], boxes[5, b], z, z)
-            near[b] = dx * dx + dy * dy + dz * dz < reach[b]
-        pending = 0
-        for group in range(len(eights)):
-            if eights[group]:
-                for b in range(8 * group, 8 * group + 8):
-                    todo[pending] = b
-                    pending += near[b]
-        for slot in range(pending):
+            marked[b] = dx * dx + dy * dy + dz * dz < reach[b]
+        for slot in range(_listed(marked, eights, todo)):
             b = np.uint32(todo[slot])  # type: ignore[assignment]
             for i in range(width):
                 dx, dy, dz = xyz[b, 0, i] - x, xyz[b, 1, i] - y, xyz[b, 2, i] - z
                 nearest[b, i] = min(nearest[b, i], dx * dx + dy * dy + dz * dz)
-            reach_bits[b], holder[b] = _first_largest(nearest_bits[b], index[b], none)
-        _, pick = _first_largest(reach_bits, holder, none)
+            reach_bits[b] = _largest(nearest_bits[b])
+        largest, pick = _largest(reach_bits), none
+        for b in range(count):
+            marked[b] = reach_bits[b] == largest
+        for slot in range(_listed(marked, eights, todo)):
+            b = np.uint32(todo[slot])  # type: ignore[assignment]
+            for i in range(width):
+                name = index[b, i]
+                pick = min(pick, name if nearest_bits[b, i] == largest else none)
 
 
 @kernel(inline="always")
-def _first_largest(values: np.ndarray, names: np.ndarray, none: np.int32) -> tuple[int, np.int32]:
+def _listed(marked: np.ndarray, eights: np.ndarray, todo: np.ndarray) -> int:
+    """Puts the marked buckets in `todo`, and counts them. `eights` views the marks eight at a time."""
+    found = 0
+    for group in range(len(eights)):
+        if eights[group]:
+            for b in range(8 * group, 8 * group + 8):
+                todo[found] = b
+                found += marked[b]
+    return found
+
+
+@kernel(inline="always")
+def _largest(values: np.ndarray) -> int:
     largest = values[0]
     for i in range(len(values)):
         largest = max(largest, values[i])
-    first = none
-    for i in range(len(values)):
-        name = names[i]
-        first = min(first, name if values[i] == largest else none)
-    return largest, first
+    return largest
 
 
 @parallel_kernel()
