@@ -18,7 +18,6 @@ from pt2pc_ray.training.tree_gan import BETAS
 _WEIGHTS = (1.2, 1.2, 1.2, 1.0)
 _PAPER_BATCH = 35  # the paper sums over its batch; this keeps that scale at any batch size
 _REGION = 20
-_FOLLOWING = 5.0
 
 
 def local_moments(centres: Tensor, cloud: Tensor) -> tuple[Tensor, Tensor]:
@@ -36,16 +35,6 @@ def shape_preserving_loss(clouds: list[Tensor]) -> Tensor:
         for a, b in zip(own[low], local_moments(clouds[low], clouds[high])):
             total = total + squared_gap(a, b).mean() + squared_gap(b, a).mean()
     return _PAPER_BATCH * total
-
-
-def following_loss(clouds: list[Tensor]) -> Tensor:
-    """Chamfer distance from each lower resolution to the highest, which it leaves alone.
-
-    It is taken at unit scale: shrinking every cloud evades the shape-preserving loss, and low ones then collapse.
-    """
-    *lower, top = (normalised(cloud)[0] for cloud in clouds)
-    top = top.detach()
-    return torch.stack([squared_gap(cloud, top).mean() + squared_gap(top, cloud).mean() for cloud in lower]).sum()
 
 
 class Pdgn(Objective):
@@ -82,11 +71,11 @@ class Pdgn(Objective):
         fake = self.fake(self.network.noise(len(batch)) if z is None else z)
         scores = [weight * (d(y) - 1).square().mean() for weight, d, y in zip(_WEIGHTS, self.critic, fake)]
         adversarial, preserving = torch.stack(scores).sum(), shape_preserving_loss(fake)
-        losses = {"loss": adversarial + 0.1 * preserving, "adversarial": adversarial, "shape_preserving": preserving}
-        if self.config.recipe == "fast":
-            following = following_loss(fake)
-            losses |= {"loss": losses["loss"] + _FOLLOWING * following, "following": following}
-        return losses
+        return {
+            "loss": adversarial + 0.1 * preserving,
+            "adversarial": adversarial,
+            "shape_preserving": preserving,
+        }
 
     def updates(self) -> dict[str, Update]:
         return {

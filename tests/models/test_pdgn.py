@@ -5,7 +5,7 @@ import torch
 from pt2pc_ray.config.presets import resolve
 from pt2pc_ray.data.manifest import DataFacts
 from pt2pc_ray.runs import released
-from pt2pc_ray.training.pdgn import Pdgn, following_loss
+from pt2pc_ray.training.pdgn import Pdgn
 from tests.models.test_pt2pc import assert_same_gradients
 from tests.plain import pdgn as plain
 from tests.support.reference import reference, relative, seeded_weights
@@ -52,14 +52,3 @@ def test_both_steps_match_the_twin():
     assert relative(found, expected) < 1e-8
     (found + expected).backward()
     assert_same_gradients(ours.network, generator, released.PDGN)
-
-
-def test_a_collapsed_resolution_is_drawn_to_the_highest_at_any_scale():
-    torch.manual_seed(0)
-    top = torch.randn(2, 128, 3, requires_grad=True)
-    line = (top[:, :32].detach() * torch.tensor([1, 0.01, 0.01])).requires_grad_()
-    loss = following_loss([line, top])
-    assert loss > 2 * following_loss([top[:, :32], top])
-    assert torch.allclose(loss, following_loss([line / 100, top / 100]), rtol=1e-3)
-    loss.backward()
-    assert line.grad.abs().sum() > 0 and top.grad is None
