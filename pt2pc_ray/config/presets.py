@@ -60,7 +60,7 @@ FAMILIES: dict[str, Family] = {
                 "bilateral": (8, 16), "encoders": ((32, 64, 128),) * 4, "heads": ((128, 64),) * 4,
             },
         },
-        fast={"rate": 5e-4, "critic_rate": 2.5e-4, "average": 0.99},
+        fast={"rate": 1e-3, "critic_rate": 1e-3, "average": 0.99, "network": {"noise_width": 16}},
         unread=(ADVERSARIAL | WARM) - {"rate", "critic_rate"},
     ),
     "pointnet": Family(
