@@ -1,5 +1,6 @@
 """PDGN's least-squares GAN at four resolutions, with the shape-preserving loss."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -16,11 +17,13 @@ from pt2pc_ray.ops.cpu.farthest import farthest
 from pt2pc_ray.ops.neighbours import k_nearest, take
 from pt2pc_ray.runs.checkpoints import Progress
 from pt2pc_ray.training.batch import Batch
-from pt2pc_ray.training.objective import Losses, Objective, Update, cosine
+from pt2pc_ray.training.objective import Losses, Objective, Update, cosine, uniform
 from pt2pc_ray.training.tree_gan import BETAS
 
 _WEIGHTS = (1.2, 1.2, 1.2, 1.0)
 _PAPER_BATCH = 35  # the paper sums over its batch; this keeps that scale at any batch size
+_WAVES = 32
+_VARIETY_WEIGHT = 50
 
 
 def local_moments(centres: Tensor, cloud: Tensor, size: int) -> tuple[Tensor, Tensor]:
@@ -39,6 +42,14 @@ def shape_preserving_loss(clouds: list[Tensor], regions: Sequence[int]) -> Tenso
         for a, b in zip(own[low], local_moments(clouds[low], clouds[high], regions[high - low])):
             total = total + squared_gap(a, b).mean() + squared_gap(b, a).mean()
     return _PAPER_BATCH * total
+
+
+def variety_loss(real: Tensor, fake: Tensor) -> Tensor:
+    """How far two batches of clouds differ in the distribution of each of some random waves' means over a cloud."""
+    waves = torch.randn(3, _WAVES, device=real.device, dtype=real.dtype)
+    phases = 2 * math.pi * uniform(_WAVES, like=real)
+    wanted, made = ((clouds @ waves + phases).cos().mean(1).sort(0).values for clouds in (real, fake))
+    return (wanted - made).abs().mean()
 
 
 class Pdgn(Objective):
@@ -90,14 +101,16 @@ class Pdgn(Objective):
 
     def generator_losses(self, batch: Batch, z: Tensor | None = None) -> Losses:
         fake = self.fake(self.network.noise(len(batch)) if z is None else z)
-        self.latest = [points.detach() for points in fake] if self.fast else []
         scores = [weight * (d(y) - 1).square().mean() for weight, d, y in zip(_WEIGHTS, self.critic, fake)]
         adversarial, preserving = torch.stack(scores).sum(), shape_preserving_loss(fake, self.regions)
-        return {
-            "loss": adversarial + self.preserving_weight * preserving,
-            "adversarial": adversarial,
-            "shape_preserving": preserving,
-        }
+        loss = adversarial + self.preserving_weight * preserving
+        terms = {"adversarial": adversarial, "shape_preserving": preserving}
+        if self.fast:
+            self.latest = [points.detach() for points in fake]
+            # Batch norm hides from the discriminators much of what all fakes share, such as being flat or alike.
+            terms["variety"] = torch.stack([variety_loss(x, y) for x, y in zip(self.real(batch), fake)]).mean()
+            loss = loss + _VARIETY_WEIGHT * terms["variety"]
+        return {"loss": loss} | terms
 
     def updates(self) -> dict[str, Update]:
         return {

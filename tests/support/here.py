@@ -15,6 +15,7 @@ TINY = {
     "critic_head_start": 1,
     "network": {"feature_width": 32, "decoder_width": 32, "critic_width": 16, "part_points": 32, "whole_points": 64},
 }
+TINY_PDGN = {"model": "pdgn", "preset": "small", "batch_size": 4, "network": {"channels": 4, "seed_points": 16}}
 
 
 def prepare_here(source, out, **settings):
