@@ -1,12 +1,11 @@
 """`ray job submit`, against a head that infra/local_head.py starts."""
 
-import re
 import shutil
 
 import pytest
 
 import pt2pc_ray as pt
-from tests.support.heads import ROOT, Head
+from tests.support.heads import ROOT, Head, titled, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -29,13 +28,15 @@ def test_a_failed_job_exits_non_zero_with_one_message(head):
 
 
 @pytest.mark.slow
-def test_a_training_job_needs_no_arguments(tmp_path):
+def test_a_training_job_needs_no_arguments_and_a_stopped_one_leaves_its_run(tmp_path):
     shutil.copytree(ROOT / "jobs", tmp_path / "jobs")
     with Head(tmp_path) as own:
-        done = own.submit("jobs/train.py")
-    assert done.returncode == 0 and "synthetic" in done.stdout, done.stdout + done.stderr
-    model = pt.load(re.search("The run is in (.*)", done.stdout)[1])
-    assert model.progress.step == model.manifest.config.steps
+        assert own.submit("jobs/train.py", options=["--no-wait", "--submission-id", "plain"]).returncode == 0
+        wait_until(lambda: list(tmp_path.glob("runs/pt2pc/checkpoints/*/checkpoint.json")), 400)
+        assert "synthetic" in own.job("logs", "plain").stdout and own.job("stop", "plain").returncode == 0
+        wait_until(lambda: not titled(own.processes(), "ray::RayTrainWorker"), 90)
+    model = pt.load(tmp_path / "runs/pt2pc")
+    assert model.progress.step > 0 and model.generate("chair(leg*4)", n=1).parts.shape == (1, 4, 1000, 3)
 
 
 @pytest.mark.slow

@@ -101,10 +101,13 @@ class Head:
     def processes(self):
         return [member for node in self.nodes for member in family(node)]
 
-    def submit(self, *words, options=()):
-        line = [str(BIN / "ray"), "job", "submit", *options, "--", "python", *map(str, words)]
+    def job(self, *words):
         environment = self.environment | {"RAY_ADDRESS": f"http://127.0.0.1:{self.dashboard}"}
+        line = [BIN / "ray", "job", *map(str, words)]
         return subprocess.run(line, env=environment, capture_output=True, text=True, timeout=1500)
+
+    def submit(self, *words, options=()):
+        return self.job("submit", *options, "--", "python", *words)
 
     def start(self, *words):
         """A pt2pc command that attaches to this cluster."""
