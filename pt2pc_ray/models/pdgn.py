@@ -123,8 +123,9 @@ class PdgnGenerator(Generator):
         """Batch norm blinds the discriminators to position and size, so each shape is given the real ones'."""
         return (normalised(points)[0] * self.frame[3] + self.frame[:3]).where(self.frame[3] > 0, points)
 
-    def sample(self, trees: Sequence[PartTree], z: Tensor) -> Tensor:
-        return self.in_frame(self(z)[-1][0])
+    def sample(self, trees: Sequence[PartTree], z: Tensor, level: int = -1) -> Tensor:
+        """A shape at a time: products round differently in a batch, and that can change a point's neighbours."""
+        return torch.cat([self.in_frame(self(one)[level][0]) for one in z.split(1)])
 
 
 class Discriminator(nn.Module):

@@ -100,8 +100,7 @@ class Model:
             return self._from_features(trees, features, points or SHAPE_POINTS)
         if isinstance(network, PdgnGenerator) and points in network.resolutions:
             level = network.resolutions.index(points)
-            batches = to_device(z, network.device).split(32)
-            return Shapes(torch.cat([network.in_frame(network(some)[level][0]) for some in batches]).cpu().numpy())
+            return Shapes(network.sample([], to_device(z, network.device), level).cpu().numpy())
         if network.makes_parts:
             return sampling.sample(network, trees, z, points or SHAPE_POINTS)
         made = [sampling.sample(network, trees[i : i + 32], z[i : i + 32], 0).points for i in range(0, len(z), 32)]

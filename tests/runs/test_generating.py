@@ -132,7 +132,8 @@ def test_figures(cli, chairs, run, tmp_path):
 
 def test_models_without_parts(cli, chairs, tmp_path):
     pdgn = pt.load(train_here(chairs, tmp_path / "pdgn", model="pdgn", steps=2, batch_size=2))
-    np.testing.assert_allclose(pdgn.generate(n=1).points[0], pdgn.generate(n=5).points[0], atol=1e-4)
+    z = pdgn.noise(5, 0)
+    np.testing.assert_array_equal(pdgn.generate(z=z).points, [pdgn.generate(z=row).points[0] for row in z])
     assert [pdgn.generate(n=1, points=n).points.shape[1] for n in (64, 100, 256)] == [64, 100, 256]
     with pytest.raises(pt.InputError, match="takes no tree"):
         pdgn.generate(TYPED)
