@@ -11,7 +11,7 @@ from pt2pc_ray.runs.manifest import Trial
 from pt2pc_ray.store.location import Location
 from pt2pc_ray.training.planning import Request
 from pt2pc_ray.training.trials import plan_trials
-from tests.support.here import TINY
+from tests.support.here import TINY, TINY_PDGN
 
 
 def test_only_trials_that_differ_adversarially_share_a_warm_start():
@@ -32,8 +32,8 @@ def test_winners_within_the_noise_tie():
 
 @pytest.fixture
 def sweep(chairs, scorers, ray_here, tmp_path):
-    def run(**settings):
-        return pt.sweep(chairs, tmp_path / "sweep", pointnet=scorers["pointnet"], score_samples=16, **TINY | settings)
+    def run(base=TINY, **settings):
+        return pt.sweep(chairs, tmp_path / "sweep", pointnet=scorers["pointnet"], score_samples=16, **base | settings)
 
     return run
 
@@ -71,3 +71,11 @@ def test_asha_stops_poor_sampled_trials(sweep, tmp_path):
     trials = sweep(config=file, warm_share=1, steps=600).trials
     assert trials[0].status == "finished" and trials[-1].status == "stopped"
     assert trials[-1].steps < 600 and trials[-1].settings["warm_rate"] < trials[0].settings["warm_rate"]
+
+
+@pytest.mark.slow
+def test_pdgn_sweeps_k_on_two_workers(sweep, tmp_path):
+    trials = sweep(TINY_PDGN, steps=4, workers=2, space={"network.k": [2, 6]}).trials
+    assert [trial.status for trial in trials] == ["finished"] * 2
+    runs = [pt.load(tmp_path / "sweep" / trial.folder) for trial in trials]
+    assert {(run.network.sizes.k, run.manifest.config.workers) for run in runs} == {(2, 2), (6, 2)}
